@@ -8,7 +8,7 @@ from end_to_end.test_random_programs import EXACT_FLOATS
 from support.nvidia import PROGRAMS, nvcc
 from support.programs import own_flags, sources_in
 from support.redwarp import run_program
-from support.sass_builds import BUILDS, assert_passes_lifted, build, build_with_cuda_12, flags_of, only
+from support.sass_builds import BUILDS, assert_passes_lifted, build, flags_of, nvcc_12, only
 
 FOLDERS = ("everyday", "language", "numerics", "warps", "concurrency", "libraries")
 SOURCES = [source for source in sources_in(*FOLDERS) if source.stem != "newest_target"]
@@ -31,8 +31,8 @@ def test_program(source):
 
 @pytest.mark.workload
 @pytest.mark.parametrize("source", SOURCES, ids=short_name)
-def test_program_from_cuda_12(source, tmp_path):
-    assert_passes_lifted(build_with_cuda_12(tmp_path / "program", source, *flags_of(source)))
+def test_program_from_cuda_12(source):
+    assert_passes_lifted(nvcc_12(source, *flags_of(source)))
 
 
 @pytest.mark.workload
@@ -85,8 +85,5 @@ def test_a_few_random_programs(arch):
 @pytest.mark.workload
 @pytest.mark.parametrize("first", range(0, 2000, BATCH))
 @pytest.mark.parametrize("cuda", [12, 13])
-def test_two_thousand_random_programs(cuda, first, tmp_path):
-    def older(*arguments):
-        return build_with_cuda_12(tmp_path / "program", *arguments)
-
-    check_random(range(first, first + BATCH), 86, older if cuda == 12 else nvcc)
+def test_two_thousand_random_programs(cuda, first):
+    check_random(range(first, first + BATCH), 86, nvcc_12 if cuda == 12 else nvcc)

@@ -13,12 +13,13 @@ PROGRAMS = ROOT / "tests" / "programs"
 TOOLKIT = Path(sysconfig.get_path("purelib"), "nvidia", "cu13")
 
 
-def nvcc(*arguments, suffix=""):
+def nvcc(*arguments, suffix="", toolkit=TOOLKIT):
     """Runs nvcc and returns its output file, which is kept until an input or a header beside it changes."""
     sources = [argument for argument in arguments if isinstance(argument, Path)]
     folders = {PROGRAMS, *(source.parent for source in sources)}
     headers = sorted(header for folder in folders for header in folder.glob("*.cuh"))
     digest = hashlib.sha256(repr(arguments).replace(str(ROOT), "").encode())
+    digest.update(b"" if toolkit == TOOLKIT else toolkit.name.encode())
     for path in sources + headers:
         digest.update(path.read_bytes())
     output = ROOT / "build" / "nvcc" / digest.hexdigest()[:16] / (sources[0].stem + suffix)
@@ -27,7 +28,7 @@ def nvcc(*arguments, suffix=""):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not output.exists():
             partial = output.with_name("partial" + suffix)
-            command = [TOOLKIT / "bin" / "nvcc", *arguments, f"-L{TOOLKIT / 'lib'}", "-o", partial]
+            command = [toolkit / "bin" / "nvcc", *arguments, f"-L{TOOLKIT / 'lib'}", "-o", partial]
             result = subprocess.run(command, capture_output=True, text=True)
             assert result.returncode == 0, result.stderr
             partial.replace(output)

@@ -55,10 +55,8 @@ def cuda_12():
     return install_once("cuda-12", [CUDA_12, str(TOOLKIT)], install)
 
 
-def build_with_cuda_12(output, *arguments):
-    command = [cuda_12() / "bin" / "nvcc", *arguments, f"-L{TOOLKIT / 'lib'}", "-o", output]
-    subprocess.run(command, check=True)
-    return output
+def nvcc_12(*arguments):
+    return nvcc(*arguments, toolkit=cuda_12())
 
 
 def assemble(ptx, arch=86):
