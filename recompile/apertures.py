@@ -9,7 +9,7 @@ There the bases of the LDS and of the stack are among HIP's hidden arguments.
 import re
 
 from redwarp.errors import ToolchainError
-from redwarp.recompile.structurizer import FUNCTION, NAME
+from redwarp.recompile.printed import NAME, rewrite_functions
 from redwarp.recompile.targets import Target
 
 # Where the hidden arguments hold the upper half of each window's addresses, by address space.
@@ -75,7 +75,4 @@ def shield(ir: str, target: Target) -> str:
     if target.has_aperture_registers or not ANY_USE.search(ir):
         return ir
     declaration = "" if HIDDEN_ARGUMENTS in ir else f"\ndeclare ptr addrspace(4) {HIDDEN_ARGUMENTS}\n"
-    return (
-        NO_HIDDEN_ARGUMENTS.sub(r"\1", FUNCTION.sub(lambda found: shield_function(found[0]), ir))
-        + declaration
-    )
+    return NO_HIDDEN_ARGUMENTS.sub(r"\1", rewrite_functions(ir, shield_function)) + declaration

@@ -6,7 +6,7 @@ ones appear only after instruction selection, as in `x | ~(u64)word`. So such op
 
 import re
 
-from redwarp.recompile.structurizer import FUNCTION, NAME
+from redwarp.recompile.printed import NAME, rewrite_functions
 
 HALF = 0xFFFFFFFF
 WITH_CONSTANT = re.compile(rf"^  (%{NAME}) = (?:xor|or|or disjoint) i64 %{NAME}, (-?\d+)$", re.MULTILINE)
@@ -29,9 +29,9 @@ def shield_function(function: str) -> str:
         head = function[operation.start() : operation.start(1)]
         return "".join(lines) + head + ", ".join(operands)
 
-    return OR.sub(rewrite, function)
+    return OR.sub(rewrite, function) if suspects else function
 
 
 def shield(ir: str) -> str:
     """Takes IR from which only instruction selection and the passes just before it remain to be run."""
-    return FUNCTION.sub(lambda function: shield_function(function[0]), ir)
+    return rewrite_functions(ir, shield_function) if "or i64 " in ir or "or disjoint i64 " in ir else ir

@@ -6,22 +6,24 @@ time, and moves so many loads to the front that registers spill.
 
 import re
 
-from redwarp.recompile.structurizer import BLOCK
+from redwarp.recompile.printed import Block, rewrite_blocks
 
 REGION_INSTRUCTIONS = 256
 BOUNDARY = "  call void @llvm.amdgcn.sched.barrier(i32 0)\n"
-# Before one of these, so never among phis or inside a `switch`.
 WORK = re.compile(r"  (?:%\S+ = )(?:tail call|call|load|f?add|f?mul)\b")
 
 
-def divide(ir: str) -> str:
-    def rewrite(block: re.Match[str]) -> str:
-        lines = block[0].splitlines(keepends=True)
-        since_boundary = 0
-        for index, line in enumerate(lines[: -REGION_INSTRUCTIONS // 2]):
-            since_boundary += 1
-            if since_boundary > REGION_INSTRUCTIONS and WORK.match(line):
-                lines[index], since_boundary = BOUNDARY + line, 0
-        return "".join(lines)
+def divide_block(block: Block) -> Block:
+    lines = block.work.splitlines(keepends=True)
+    index = REGION_INSTRUCTIONS
+    while index < len(lines) - REGION_INSTRUCTIONS // 2:
+        if WORK.match(lines[index]):
+            lines[index] = BOUNDARY + lines[index]
+            index += REGION_INSTRUCTIONS
+        index += 1
+    block.work = "".join(lines)
+    return block
 
-    return BLOCK.sub(rewrite, ir)
+
+def divide(ir: str) -> str:
+    return rewrite_blocks(ir, lambda blocks: list(map(divide_block, blocks)))

@@ -11,6 +11,20 @@ FLOAT_TYPES = {"f16": "half", "f32": "float", "f64": "double", "f16x2": "<2 x ha
 # The rest are integers to LLVM: bf16, tf32 and fp8 among them.
 LLVM_TYPES = {name: f"i{bits}" for name, bits in TYPE_BITS.items()} | FLOAT_TYPES
 LLVM_TYPES |= {"u16x2": "<2 x i16>", "s16x2": "<2 x i16>"}
+# A run that writes more registers than this has its floating-point results anchored.
+MOST_FREE_RESULTS = 64
+
+
+def anchor(value: Value) -> None:
+    """Keeps a sum in this block, at no cost.
+
+    LLVM sinks arithmetic to the block that uses it, but the loads that feed it cannot pass a barrier. All
+    that was loaded would wait in registers, in place of the few sums.
+    """
+    computed = value.cast_from or value
+    if computed.constant is None and computed.type in FLOAT_TYPES.values():
+        value.ir.declarations["llvm.fake.use"] = "declare void @llvm.fake.use(...)"
+        value.ir.do(f"call void (...) @llvm.fake.use({computed})")
 
 
 class Registers:
@@ -55,3 +69,5 @@ class Registers:
                     if name in self.slots:
                         slot, kind = self.slots[name]
                         slot.store(value.bitcast(kind))
+                        if len(values) > MOST_FREE_RESULTS:
+                            anchor(value)

@@ -6,7 +6,7 @@ it goes in only after the optimiser has run, with its operand hidden from instru
 
 import re
 
-from redwarp.recompile.structurizer import NAME
+from redwarp.recompile.printed import NAME
 
 CONVERSION = re.compile(
     rf"^  (%{NAME}) = [^@\n]*@llvm\.(fpto[su]i)\.sat\.i32\.f\d+\((float|double) [^%\n]*(%{NAME})\).*",

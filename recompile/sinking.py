@@ -7,8 +7,8 @@ assembly that claims to write memory.
 
 import re
 
-FENCE = re.compile(r"^  fence .*\n", re.MULTILINE)
-AS_IF_STORING = '  call void asm sideeffect "", "~{memory}"() nounwind\n'
+FENCE = re.compile(r"\n  fence .*")
+AS_IF_STORING = '\n  call void asm sideeffect "", "~{memory}"() nounwind'
 
 
 def shield(ir: str) -> str:

@@ -12,7 +12,9 @@ stopped just before these passes, and then resumed.
 """
 
 import re
-import textwrap
+from collections import defaultdict
+
+from redwarp.recompile.printed import NAME, TARGET, Block, rewrite_blocks
 
 # The nearest earlier pass that clang knows by name.
 LAST_PASS = "amdgpu-unify-divergent-exit-nodes"
@@ -20,15 +22,8 @@ LAST_PASS = "amdgpu-unify-divergent-exit-nodes"
 STOP = ["-fno-discard-value-names", "-mllvm", f"-stop-after={LAST_PASS}", "-S", "-o", "-"]
 RESUME = ["-Xclang", "-disable-llvm-passes", "-mllvm", f"-start-after={LAST_PASS}"]
 
-FUNCTION = re.compile(r"^define .*?^}$", re.MULTILINE | re.DOTALL)
-NAME = r'(?:[-\w.$]+|"[^"]*")'
-# A block's label, which only the first may lack, and its instructions.
-BLOCK = re.compile(rf"^(?:({NAME}):.*\n)?((?:  .*\n)+)", re.MULTILINE)
-TARGET = re.compile(rf"\blabel %({NAME})")
 SOURCE = re.compile(rf", %({NAME}) \]")
 INCOMING = re.compile(rf"\[ %({NAME}), %({NAME}) \]")
-DEFINITION = re.compile(rf"^  %({NAME}) = (?!phi )", re.MULTILINE)
-
 PHI = re.compile(rf"^  %{NAME} = (phi .*?) (\[ .* \])", re.MULTILINE)
 PHI_ENTRY = re.compile(rf"\[ (.*?), %({NAME}) \]")
 
@@ -56,31 +51,48 @@ def is_reducible(successors: dict[str, list[str]]) -> bool:
     return len(targets) == 1
 
 
-def edges_at_risk(function: str) -> list[tuple[str, str]]:
-    bodies = dict(BLOCK.findall(function))
-    successors = {label: TARGET.findall(body) for label, body in bodies.items()}
-    incoming = set(INCOMING.findall(function))
+def edges_at_risk(blocks: list[Block]) -> list[tuple[str, str]]:
+    successors = {block.label: block.targets for block in blocks}
+    passed_on = defaultdict(set)
+    for block in blocks:
+        for value, source in INCOMING.findall(block.phis):
+            passed_on[source].add(value)
     irreducible = not is_reducible(successors)
 
-    def at_risk(label: str) -> bool:
-        if len(successors[label]) == 1:
-            return any((value, label) in incoming for value in DEFINITION.findall(bodies[label]))
-        return irreducible and len(set(successors[label])) == 2
+    def at_risk(block: Block) -> bool:
+        if len(block.targets) == 1:
+            return any(f"  %{value} = " in block.work for value in passed_on[block.label])
+        return irreducible and len(set(block.targets)) == 2
 
-    return [(label, target) for label in bodies if label and at_risk(label) for target in successors[label]]
+    return [
+        (block.label, target)
+        for block in blocks
+        if block.label and at_risk(block)
+        for target in block.targets
+    ]
 
 
-def shield_function(function: str) -> str:
-    shields = {edge: f"shield.{number}" for number, edge in enumerate(edges_at_risk(function))}
+def shield_edges(blocks: list[Block]) -> list[Block]:
+    shields = {edge: f"shield.{number}" for number, edge in enumerate(edges_at_risk(blocks))}
 
-    def rewrite(block: re.Match[str]) -> str:
-        label, targets = block[1], TARGET.findall(block[2])
-        text = TARGET.sub(lambda target: f"label %{shields.get((label, target[1]), target[1])}", block[0])
-        text = SOURCE.sub(lambda source: f", %{shields.get((source[1], label), source[1])} ]", text)
-        shielded = [target for target in targets if (label, target) in shields]
-        return text + "".join(f"{shields[label, target]}:\n  br label %{target}\n" for target in shielded)
+    def shielded(block: Block) -> list[Block]:
+        label = block.label
+        added = [
+            jump(shields[label, target], target) for target in block.targets if (label, target) in shields
+        ]
+        block.terminator = TARGET.sub(
+            lambda target: f"label %{shields.get((label, target[1]), target[1])}", block.terminator
+        )
+        block.phis = SOURCE.sub(
+            lambda source: f", %{shields.get((source[1], label), source[1])} ]", block.phis
+        )
+        return [block, *added]
 
-    return BLOCK.sub(rewrite, function)
+    return [each for block in blocks for each in shielded(block)]
+
+
+def jump(label: str, target: str, phis: str = "") -> Block:
+    return Block(label, phis, "", f"  br label %{target}")
 
 
 def back_edges(successors: dict[str, list[str]]) -> dict[str, set[str]]:
@@ -101,13 +113,13 @@ def back_edges(successors: dict[str, list[str]]) -> dict[str, set[str]]:
     return latches
 
 
-def merge_latches(function: str) -> str:
-    successors = {label: TARGET.findall(body) for label, body in BLOCK.findall(function)}
+def merge_latches(blocks: list[Block]) -> list[Block]:
+    successors = {block.label: block.targets for block in blocks}
     latches = {header: labels for header, labels in back_edges(successors).items() if len(labels) > 1}
     merged = {header: f"latch.{number}" for number, header in enumerate(latches)}
 
-    def rewrite(block: re.Match[str]) -> str:
-        label, moved = block[1], list[str]()
+    def rewrite(block: Block) -> list[Block]:
+        label, moved = block.label, list[str]()
 
         def redirect(target: re.Match[str]) -> str:
             return f"label %{merged[target[1]]}" if label in latches.get(target[1], ()) else target[0]
@@ -120,16 +132,16 @@ def merge_latches(function: str) -> str:
             moved.append(f"  {name} = {phi[1]} {returning}\n")
             return phi[0].replace(phi[2], f"{entering}, [ {name}, %{merged[label]} ]")
 
-        text = TARGET.sub(redirect, block[0])
+        block.terminator = TARGET.sub(redirect, block.terminator)
         if label not in latches:
-            return text
-        text = PHI.sub(divide, text)
-        return f"{text}{merged[label]}:\n{''.join(moved)}  br label %{label}\n"
+            return [block]
+        block.phis = PHI.sub(divide, block.phis)
+        return [block, jump(merged[label], label, "".join(moved))]
 
-    return BLOCK.sub(rewrite, function)
+    return [each for block in blocks for each in rewrite(block)] if latches else blocks
 
 
 def shield(stopped: str) -> str:
     """Takes what clang printed under STOP, a YAML stream that opens with the IR, and gives IR for RESUME."""
-    ir = textwrap.dedent(stopped.partition("\n")[2].partition("\n...\n")[0])
-    return FUNCTION.sub(lambda function: shield_function(merge_latches(function[0])), ir)
+    ir = stopped[stopped.index("\n") :].partition("\n...\n")[0].replace("\n  ", "\n")
+    return rewrite_blocks(ir, lambda blocks: shield_edges(merge_latches(blocks)))

@@ -10,15 +10,11 @@ from pathlib import Path
 from redwarp.errors import ToolchainError
 from redwarp.recompile import apertures, folding, regions, saturation, sinking, structurizer
 from redwarp.recompile.compiler import clang_command, lld_command, zig
-from redwarp.recompile.targets import Has, Target
+from redwarp.recompile.code_object import count_spills
+from redwarp.recompile.pipelines import pipelines
+from redwarp.recompile.targets import Target
 
 DEVICE_LIBRARY = Path(__file__).with_name("device")
-# nvcc has vectorised loops, unrolled them in part, and run LLVM's scalar passes for GPUs. Doing that again
-# costs time and registers. It does leave some loops of a known length for ptxas to unroll. The threshold for
-# those is LLVM's own for loops over LDS variables.
-UNROLLING = ["threshold=1000", "runtime=false", "allow-partial=false", "allow-peeling=false"]
-OPTIMISE = ["-O2", "-fno-vectorize", "-mllvm=-amdgpu-scalar-ir-passes=false"]
-OPTIMISE += [f"-mllvm=-unroll-{setting}" for setting in UNROLLING]
 # Linking gives the library the target's default mode, and on some its divisions would then leave flushing on.
 KEEP_DENORMALS = ["-Xclang", "-fdenormal-fp-math-f32=ieee"]
 LIBRARY_FLAGS = [
@@ -64,25 +60,11 @@ def scratch_folder() -> Iterator[Path]:
         raise ToolchainError(f"cannot write the compiler's temporary files: {error}") from error
 
 
-def optimisation_flags(target: Target, tuned: bool) -> list[str]:
-    if not tuned:
-        # At -O0 every register would live in scratch, of which large kernels would need more than there is.
-        return ["-O1"]
-    return [*OPTIMISE, "-fslp-vectorize" if Has.PACKED_SINGLES in target.has else "-fno-slp-vectorize"]
-
-
-def compile_ir(
-    ir: str, target: Target, library: frozenset[str], tuned: bool, folder: Path, *output: str
-) -> bytes:
-    level, linked = optimisation_flags(target, tuned), []
-    for part in sorted(library):
-        path = folder / f"{part}.bc"
-        path.write_bytes(library_bitcode(target, part))
-        linked += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(path), *KEEP_DENORMALS]
+def compile_ir(ir: str, target: Target, level: list[str], linked: list[str], output: str) -> bytes:
     stopped = run(clang(target, *level, *linked, "-x", "ir", "-", *structurizer.STOP), ir.encode())
     mended = apertures.shield(folding.shield(structurizer.shield(stopped.decode())), target)
     shielded = regions.divide(saturation.use_hardware(sinking.shield(mended))).encode()
-    resume = clang(target, *level, *structurizer.RESUME, "-x", "ir", "-", *output)
+    resume = clang(target, *level, *structurizer.RESUME, "-x", "ir", "-", output, "-o", "-")
     try:
         return run(resume, shielded)
     except ToolchainError:
@@ -90,15 +72,35 @@ def compile_ir(
         return run([*resume, "-mllvm", "-join-liveintervals=0"], shielded)
 
 
+def linking_flags(target: Target, library: frozenset[str], folder: Path) -> list[str]:
+    flags = []
+    for part in sorted(library):
+        path = folder / f"{part}.bc"
+        path.write_bytes(library_bitcode(target, part))
+        flags += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(path), *KEEP_DENORMALS]
+    return flags
+
+
+def least_spilling(
+    ir: str, target: Target, library: frozenset[str], tuned: bool, folder: Path, output: str
+) -> bytes:
+    linked, attempts = linking_flags(target, library, folder), []
+    for level in pipelines(ir, target, tuned):
+        attempts.append(compile_ir(ir, target, level, linked, output))
+        if not count_spills(attempts[-1]):
+            return attempts[-1]
+    return min(attempts, key=count_spills)
+
+
 def to_assembly(ir: str, target: Target, library: frozenset[str], tuned: bool = True) -> str:
     with scratch_folder() as folder:
-        return compile_ir(ir, target, library, tuned, folder, "-S", "-o", "-").decode()
+        return least_spilling(ir, target, library, tuned, folder, "-S").decode()
 
 
 def to_code_object(ir: str, target: Target, library: frozenset[str], tuned: bool = True) -> bytes:
     """`library` names the files of the device library that the IR calls."""
     with scratch_folder() as folder:
         unlinked = folder / "kernel.o"
-        unlinked.write_bytes(compile_ir(ir, target, library, tuned, folder, "-c", "-o", "-"))
+        unlinked.write_bytes(least_spilling(ir, target, library, tuned, folder, "-c"))
         # Never stripped: ROCm crashes on a code object without a symbol table.
         return run([*lld_command(), "-shared", "--no-undefined", "--threads=1", str(unlinked), "-o", "-"])

@@ -1,0 +1,35 @@
+"""The ways in which LLVM is asked to optimise, and the order in which a kernel tries them."""
+
+from redwarp.recompile.targets import Has, Target
+
+
+def for_llvm(*options: str) -> list[str]:
+    return [f"-mllvm=-{option}" for option in options]
+
+
+# At -O0 every register would live in scratch, of which large kernels would need more than there is.
+UNTUNED = ["-O1"]
+# nvcc has vectorised loops, reduced their strength and run LLVM's scalar passes for GPUs. Doing that again
+# costs time and registers.
+COMMON = ["-fno-vectorize", *for_llvm("amdgpu-scalar-ir-passes=false", "disable-lsr")]
+# nvcc leaves some loops of a known length for ptxas to unroll. The threshold is LLVM's own for loops over LDS
+# variables.
+UNROLLING = ["threshold=1000", "runtime=false", "allow-partial=false", "allow-peeling=false"]
+FAST = ["-O2", *for_llvm(*(f"unroll-{setting}" for setting in UNROLLING))]
+# Computes a value again where FAST would keep it in a register, and unrolls nothing.
+FRUGAL = ["-O1", *for_llvm("opt-disable=licm", "disable-machine-licm", "disable-machine-cse")]
+FRUGAL += for_llvm("amdgpu-load-store-vectorizer", "amdgpu-sdwa-peephole")  # which -O1 would leave out
+# Beside a run of straight code that is this long, what FAST saves is small and its spills are likely.
+LONG_RUN_LINES = 2048
+
+
+def has_long_run(ir: str) -> bool:
+    return any(run.count("\n") > LONG_RUN_LINES for run in ir.split(":\n"))
+
+
+def pipelines(ir: str, target: Target, tuned: bool) -> list[list[str]]:
+    """clang's flags for each attempt. A later one is made only if the earlier ones spill."""
+    if not tuned:
+        return [UNTUNED]
+    packing = "-fslp-vectorize" if Has.PACKED_SINGLES in target.has else "-fno-slp-vectorize"
+    return [[*flags, *COMMON, packing] for flags in ([FRUGAL] if has_long_run(ir) else [FAST, FRUGAL])]
