@@ -35,6 +35,7 @@ _COMMON_OPERAND = re.compile(
        | 0f(?P<single>[0-9A-Fa-f]{{8}})""",
     re.VERBOSE | re.ASCII,
 )
+_NOT_SCALARS = frozenset((Vector, Address))
 _BLANKS = " \t\r\n"
 _COMPONENTS = {f".{letter}": index for letters in ("xyzw", "rgba") for index, letter in enumerate(letters)}
 _VIDEO_SELECTOR = re.compile(r"\.(?:b[0-7]{1,4}|h[0-3]{1,2})")
@@ -79,7 +80,7 @@ class OperandParser:
         vector_start = None
         for piece in text.split(","):
             piece = piece.strip(_BLANKS)
-            operand = known.get(piece)
+            operand = known.get(piece) or (self._scopes.learn(piece) if piece[:1] == "%" else None)
             if operand is not None:
                 operands.append(operand)
                 continue
@@ -87,13 +88,14 @@ class OperandParser:
                 vector_start = len(operands)
                 piece = piece[1:].lstrip(_BLANKS)
             closes = vector_start is not None and piece.endswith("}")
-            operand = self._common_operand(piece[:-1].rstrip(_BLANKS) if closes else piece)
+            piece = piece[:-1].rstrip(_BLANKS) if closes else piece
+            operand = known.get(piece) or self._common_operand(piece)
             if operand is None:
                 return None
             operands.append(operand)
             if closes:
                 items = tuple(operands[vector_start:])
-                if any(isinstance(item, Vector | Address) for item in items):
+                if not _NOT_SCALARS.isdisjoint(map(type, items)):
                     return None
                 operands[vector_start:] = [Vector(items)]
                 vector_start = None
@@ -107,15 +109,11 @@ class OperandParser:
         scopes = self._scopes
         if base_name:
             base = scopes.known.get(base_name) or scopes.find(base_name)
-            return Address(base, int(offset or 0)) if isinstance(base, Register | Symbol) else None
-        operand: Operand | None
+            return Address(base, int(offset or 0)) if isinstance(base, (Register, Symbol)) else None
         if name:
-            operand = scopes.known.get(name) or scopes.find(name)
-        else:
-            operand = Integer(int(decimal)) if decimal else Float(int(single, 16), 32)
-        if operand is not None:
-            scopes.known[text] = operand
-        return operand
+            return scopes.learn(name)
+        number = scopes.known[text] = Integer(int(decimal)) if decimal else Float(int(single, 16), 32)
+        return number
 
 
 class _Grammar:

@@ -1,7 +1,7 @@
 """Resolves the names in a function's nested blocks to names that are unique in the function."""
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from redwarp.errors import InvalidPtx
@@ -40,8 +40,8 @@ class Surroundings(NamedTuple):
 
 @dataclass(slots=True)
 class _Block:
-    names: dict[str, Operand] = field(default_factory=dict)
-    ranges: dict[str, Declared] = field(default_factory=dict)  # `%r<100>` under `%r`
+    names: dict[str, Operand]
+    ranges: dict[str, Declared]  # `%r<100>` under `%r`
 
 
 class Scopes:
@@ -63,7 +63,7 @@ class Scopes:
         return len(self._blocks)
 
     def enter(self) -> None:
-        self._blocks.append(_Block())
+        self._blocks.append(_Block({}, {}))
 
     def leave(self) -> None:
         block = self._blocks.pop()
@@ -119,6 +119,13 @@ class Scopes:
             return Symbol(linked_name)
         return SPECIAL_REGISTERS.get(name)
 
+    def learn(self, name: str) -> Operand | None:
+        """Like `find`, and keeps the answer in `known`."""
+        found = self.find(name)
+        if found is not None:
+            self.known[name] = found
+        return found
+
     def variable(self, symbol: Symbol) -> Declared | None:
         """The declaration behind a symbol, unless it names a function."""
         return self._variables.get(symbol.name) or self._surroundings.variables.get(symbol.name)
@@ -130,8 +137,7 @@ class Scopes:
         block = self._blocks[-1]
         if name in block.names or (block.ranges and self._register_in_range(block, name)):
             raise self._declared_twice(name, position)
-        block.names[name] = operand
-        self.known.pop(name, None)
+        block.names[name] = self.known[name] = operand
 
     def _declared_twice(self, name: str, position: int) -> InvalidPtx:
         return self._source.error(position, f"{quoted(name)} is declared twice in one block")

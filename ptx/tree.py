@@ -2,6 +2,8 @@
 
 Scopes are gone: within a function every register, label and variable has one unique name, and the body
 is one flat list. Type, space and modifier names carry no leading dot.
+
+No operand or instruction is changed once made. The most numerous are not frozen, as that makes them slowly.
 """
 
 from dataclasses import dataclass, field
@@ -20,7 +22,7 @@ TYPE_BITS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Register:
     """A scalar register. A vector register becomes one of these per element."""
 
@@ -65,7 +67,7 @@ class Label:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Address:
     """`[base + offset]`. Texture and tensor instructions put `more` operands inside the brackets."""
 
@@ -74,7 +76,7 @@ class Address:
     more: tuple["Operand", ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Vector:
     """`{a, b}`, or a whole vector register."""
 
@@ -134,7 +136,7 @@ Operand = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Instruction:
     """`@guard opcode.modifiers operands;`. Types are among the modifiers, in their written order."""
 

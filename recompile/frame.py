@@ -47,6 +47,7 @@ class Frame:
         writers = definitions(routine)
         self.constants = constant_registers(writers)
         self.bases = trace_stack_addresses(writers, self.variables)
+        self.indirect = self.constants.keys() | self.bases.keys()
         self.labels: dict[str, str] = {}
 
     def label(self, name: str) -> str:
@@ -69,12 +70,15 @@ class Frame:
     def read(self, operand: Operand, kind: str, *, cut: bool = False) -> Value:
         """The operand as a value of a PTX type. With `cut`, a register may be wider than that."""
         wanted, bits = LLVM_TYPES[kind], TYPE_BITS[kind]
+        if type(operand) is Register:
+            value = self.register_value(operand)
+            if value.type == wanted:
+                return value
+            if TYPE_BITS[operand.type] != bits:
+                check_width(operand, kind, cut)
+                value = value.as_integer().resize(bits)
+            return value.bitcast(wanted)
         match operand:
-            case Register():
-                value = self.register_value(operand)
-                if TYPE_BITS[operand.type] != bits:
-                    check_width(operand, kind, cut)
-                    value = value.as_integer().resize(bits)
             case Integer(number) if wanted in FLOAT_PACKING:
                 value = self.ir.from_bits(wanted, float_bits(number, wanted))
             case Integer(number):
@@ -96,12 +100,13 @@ class Frame:
         return value.bitcast(wanted)
 
     def register_value(self, register: Register) -> Value:
+        if register.name not in self.indirect:
+            return self.registers.known.get(register.name) or self.registers.get(register)
         if setting := self.constants.get(register.name):
             return self.read(setting.operands[1], setting.kind.fields["type"])
-        if base := self.bases.get(register.name):
-            address = self.stack_pointer(register, base).cast("ptrtoint", "i32").resize(64)
-            return self.spaces.to_generic("local", address) if base.generic else address
-        return self.registers.get(register)
+        base = self.bases[register.name]
+        address = self.stack_pointer(register, base).cast("ptrtoint", "i32").resize(64)
+        return self.spaces.to_generic("local", address) if base.generic else address
 
     def stack_pointer(self, register: Register, base: Base) -> Value:
         return self.spaces.stack[base.variable].offset(self.registers.get(register).as_integer().resize(32))
@@ -115,9 +120,9 @@ class Frame:
         return self.read(operand, "b64")
 
     def write(self, operand: Operand, value: Value, kind: str, *, extend: bool = False) -> None:
-        if isinstance(operand, Sink):
-            return
-        if not isinstance(operand, Register):
+        if type(operand) is not Register:
+            if type(operand) is Sink:
+                return
             raise Malformed(f"a destination register of type .{kind} is expected")
         if TYPE_BITS[operand.type] != TYPE_BITS[kind]:
             check_width(operand, kind, extend)

@@ -5,8 +5,9 @@ No instruction carries `nsw`, `nuw`, `exact` or `inbounds`: PTX has no poison.
 
 import functools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar, cast
 
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE = "ptr", *(f"ptr addrspace({space})" for space in (1, 3, 4, 5))
 FLOAT_PACKING = {"half": "e", "float": "f", "double": "d"}
@@ -15,6 +16,7 @@ SCALAR_BITS |= dict.fromkeys((FLAT, GLOBAL, CONSTANT), 64)
 EMPTY_NODE = "!{}"
 ROLLED_LOOP = "!0"
 PURE_INTRINSICS = ("llvm.amdgcn.mbcnt.", "llvm.canonicalize.")
+Built = TypeVar("Built")
 
 
 def vector_of(count: int, element: str) -> str:
@@ -45,6 +47,18 @@ def suffix_of(kind: str) -> str:
     return f"v{count}{scalar}" if count > 1 else scalar
 
 
+@functools.lru_cache(maxsize=1 << 12)
+def spell_bits(kind: str, bits: int) -> tuple[str, int]:
+    """A constant's text, and its bits cut to the type."""
+    width = bits_of(kind)
+    bits &= (1 << width) - 1
+    return str(bits) if kind[0] == "i" else f"bitcast (i{width} {bits} to {kind})", bits
+
+
+def listed(values: Sequence["Value"]) -> str:
+    return ", ".join([f"{value.type} {value.text}" for value in values])
+
+
 def global_name(name: str) -> str:
     """Quotes a name from the user's program, so that it can only ever be a name."""
     escaped = (chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode())
@@ -54,28 +68,18 @@ def global_name(name: str) -> str:
 class Value:
     """An SSA value. Its operators are those of unsigned integers, and take Python integers too."""
 
-    __slots__ = (
-        "cast_from",
-        "constant",
-        "ir",
-        "is_flushed",
-        "is_saturated",
-        "special",
-        "text",
-        "type",
-        "unflushed",
-    )
+    # Most values keep these, and are quicker to make without setting them.
+    cast_from: "Value | None" = None
+    is_flushed = False  # known not to be a denormal
+    is_saturated = False  # known to lie in [0, 1]
+    special: str | None = None  # the special register that it is
+    unflushed: "Value | None" = None  # the same, to an instruction that flushes its inputs anyway
 
     def __init__(self, ir: "Builder", kind: str, text: str, constant: int | None = None) -> None:
         self.ir = ir
         self.type = kind
         self.text = text
         self.constant = constant  # the bits, where they are known
-        self.cast_from: Value | None = None
-        self.is_flushed = False  # known not to be a denormal
-        self.is_saturated = False  # known to lie in [0, 1]
-        self.special: str | None = None  # the special register that it is
-        self.unflushed: Value | None = None  # the same, to an instruction that flushes its inputs anyway
 
     def __str__(self) -> str:
         return f"{self.type} {self.text}"
@@ -88,7 +92,8 @@ class Value:
         return other if isinstance(other, Value) else self.ir.constant(self.type, other)
 
     def apply(self, operation: str, other: "Number") -> "Value":
-        return self.ir.compute(self.type, f"{operation} {self.type} {self.text}, {self.like(other).text}")
+        text = (other if isinstance(other, Value) else self.ir.constant(self.type, other)).text
+        return self.ir.compute(self.type, f"{operation} {self.type} {self.text}, {text}")
 
     def __add__(self, other: "Number") -> "Value":
         return self.apply("add", other)
@@ -134,15 +139,19 @@ class Value:
     def select(self, chosen: "Number", otherwise: "Number") -> "Value":
         model = chosen if isinstance(chosen, Value) else otherwise
         assert isinstance(model, Value)
-        return self.ir.compute(model.type, f"select {self}, {model.like(chosen)}, {model.like(otherwise)}")
+        return self.ir.compute(
+            model.type, f"select {listed((self, model.like(chosen), model.like(otherwise)))}"
+        )
 
     def cast(self, operation: str, kind: str) -> "Value":
-        return self.ir.compute(kind, f"{operation} {self} to {kind}")
+        return self.ir.compute(kind, f"{operation} {self.type} {self.text} to {kind}")
 
     def bitcast(self, kind: str) -> "Value":
+        if kind == self.type:
+            return self
         source = self.cast_from or self
-        if kind in (self.type, source.type):
-            return self if kind == self.type else source
+        if kind == source.type:
+            return source
         if self.constant is not None:
             return self.ir.from_bits(kind, self.constant)
         result = source.cast("bitcast", kind)
@@ -168,7 +177,12 @@ class Value:
 
     def split(self, bits: int) -> list["Value"]:
         """Integers of this width, the lowest first."""
-        return self.bitcast(vector_of(self.bits // bits, f"i{bits}")).elements()
+        width = self.bits
+        return (
+            [self.as_integer()]
+            if width == bits
+            else self.bitcast(vector_of(width // bits, f"i{bits}")).elements()
+        )
 
     def as_pointer(self, kind: str) -> "Value":
         """An offset from null, in which LLVM sees the address arithmetic that `inttoptr` would hide."""
@@ -178,7 +192,8 @@ class Value:
         count, element = split_vector(self.type)
         if count == 1:
             return [self]
-        return [self.ir.compute(element, f"extractelement {self}, i32 {index}") for index in range(count)]
+        extraction = f"extractelement {self.type} {self.text}, i32 "
+        return [self.ir.compute(element, f"{extraction}{index}") for index in range(count)]
 
     def offset(self, distance: "Value | int") -> "Value":
         """This pointer, some bytes further on."""
@@ -222,10 +237,13 @@ class Builder:
         self.pieces = [self.allocations, self.lines]
         self.count = 0
         self.computed: dict[str, str] = {}  # the names of results in the current block, by instruction
+        self.remembered: dict[Hashable, object] = {}  # likewise, what took several instructions
         self.rolled_loops: set[str] = set()  # the labels of loops that LLVM must not unroll
 
     def text(self) -> str:
-        return "\n".join(line if line[-1] == ":" else f"  {line}" for piece in self.pieces for line in piece)
+        return "\n".join(
+            [line if line[-1] == ":" else "  " + line for piece in self.pieces for line in piece]
+        )
 
     def emit(self, kind: str, instruction: str) -> Value:
         self.count += 1
@@ -235,11 +253,18 @@ class Builder:
 
     def compute(self, kind: str, instruction: str) -> Value:
         """Like `emit`, for a result that depends on its operands alone. A block gets each only once."""
-        if name := self.computed.get(instruction):
-            return Value(self, kind, name)
-        result = self.emit(kind, instruction)
-        self.computed[instruction] = result.text
-        return result
+        name = self.computed.get(instruction)
+        if name is None:
+            self.count += 1
+            name = self.computed[instruction] = f"%v{self.count}"
+            self.lines.append(f"{name} = {instruction}")
+        return Value(self, kind, name)
+
+    def remember(self, key: Hashable, build: Callable[[], Built]) -> Built:
+        """Like `compute`, for whatever `build` makes without leaving the block."""
+        if key not in self.remembered:
+            self.remembered[key] = build()
+        return cast(Built, self.remembered[key])
 
     def do(self, instruction: str) -> None:
         self.lines.append(instruction)
@@ -253,10 +278,10 @@ class Builder:
 
     @contextmanager
     def inserting(self, gap: list[str]) -> Iterator[None]:
-        before = self.lines, self.computed
-        self.lines, self.computed = gap, {}
+        before = self.lines, self.computed, self.remembered
+        self.lines, self.computed, self.remembered = gap, {}, {}
         yield
-        self.lines, self.computed = before
+        self.lines, self.computed, self.remembered = before
 
     def allocate(self, kind: str, align: int = 0) -> Value:
         """Stack space in the entry block, so that loops do not grow the stack."""
@@ -266,33 +291,35 @@ class Builder:
         return Value(self, PRIVATE, f"%v{self.count}")
 
     def from_bits(self, kind: str, bits: int) -> Value:
-        width = bits_of(kind)
-        bits &= (1 << width) - 1
-        if kind[0] == "i":
-            return Value(self, kind, str(bits), bits)
-        return Value(self, kind, f"bitcast (i{width} {bits} to {kind})", bits)
+        return Value(self, kind, *spell_bits(kind, bits))
 
     def constant(self, kind: str, number: int | float) -> Value:
         """`number` in a scalar type, or in every element of a vector."""
+        if kind[0] == "i":
+            assert isinstance(number, int)
+            return Value(self, kind, *spell_bits(kind, number))
         count, element = split_vector(kind)
         if element in FLOAT_PACKING:
             number = int.from_bytes(struct.pack("<" + FLOAT_PACKING[element], number), "little")
         assert isinstance(number, int)
-        if count == 1:
-            return self.from_bits(kind, number)
         width = bits_of(element)
         return self.from_bits(kind, sum((number % (1 << width)) << width * index for index in range(count)))
 
     def vector(self, items: Sequence[Value]) -> Value:
         if len(items) == 1:
             return items[0]
-        result = Value(self, vector_of(len(items), items[0].type), "poison")
+        kind = vector_of(len(items), element := items[0].type)
+        result = Value(self, kind, "poison")
         for index, item in enumerate(items):
-            result = self.compute(result.type, f"insertelement {result}, {item}, i32 {index}")
+            result = self.compute(
+                kind, f"insertelement {kind} {result.text}, {element} {item.text}, i32 {index}"
+            )
         return result
 
     def pack(self, items: Sequence[Value]) -> Value:
         """One integer, with the first item lowest."""
+        if len(items) == 1:
+            return items[0].as_integer()
         return self.vector([item.as_integer() for item in items]).as_integer()
 
     def call(self, result: str, name: str, *arguments: Value, attributes: str = "") -> Value:
@@ -301,11 +328,11 @@ class Builder:
             parameters = ", ".join(argument.type for argument in arguments)
             self.declarations[name] = f"declare {result} @{name}({parameters}) {attributes}".rstrip()
         if name.startswith(PURE_INTRINSICS):
-            return self.compute(result, f"call {result} @{name}({', '.join(map(str, arguments))})")
+            return self.compute(result, f"call {result} @{name}({listed(arguments)})")
         return self.invoke(result, f"@{name}", arguments)
 
     def invoke(self, result: str, callee: str, arguments: Sequence[Value], attributes: str = "") -> Value:
-        instruction = f"call {result} {callee}({', '.join(map(str, arguments))}) {attributes}".rstrip()
+        instruction = f"call {result} {callee}({listed(arguments)}) {attributes}".rstrip()
         if result != "void":
             return self.emit(result, instruction)
         self.do(instruction)
@@ -330,7 +357,7 @@ class Builder:
 
     def start(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self.computed = {}
+        self.computed, self.remembered = {}, {}
 
     def loop_note(self, label: str) -> str:
         return f", !llvm.loop {ROLLED_LOOP}" if label in self.rolled_loops else ""

@@ -1,12 +1,16 @@
 """Writes a program as an LLVM module: one function for each routine, one rule for each instruction."""
 
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
 from redwarp.ptx.isa.form import Slot
 from redwarp.ptx.tree import TYPE_BITS, Integer, Label, Operand, Pair, Register
 from redwarp.recompile import convention
 from redwarp.recompile.abi import TRAILER_SIZE
 from redwarp.recompile.frame import RETURN_LABEL, THREAD_STATE, Frame
 from redwarp.recompile.ir import CONSTANT, ROLLED_LOOP, Value, global_name
-from redwarp.recompile.program import Malformed, Op, Routine, Unsupported, blaming, items_of
+from redwarp.recompile.program import Kind, Malformed, Op, Routine, Unsupported, blaming, items_of
 from redwarp.recompile.rules.barrier import leave_barriers, prepare_barriers
 from redwarp.recompile.rules.registry import RULES, Result, Step
 from redwarp.recompile.rules.stack import giving_back, prepare_reserve
@@ -79,7 +83,7 @@ def lower_body(frame: Frame) -> None:
             fall_into(frame, frame.label(item.name))
             continue
         try:
-            lower_guarded(frame, item)
+            (lower_op if item.guard is None or item.operation in JUMPS else lower_guarded)(frame, item)
         except (Malformed, Unsupported) as problem:
             raise blaming(problem, item.file, item.line, frame.unit.program.kernel.name) from None
     fall_into(frame, RETURN_LABEL)
@@ -93,9 +97,7 @@ def fall_into(frame: Frame, label: str) -> None:
 
 
 def lower_guarded(frame: Frame, op: Op) -> None:
-    if op.guard is None or op.operation in JUMPS:
-        lower_op(frame, op)
-        return
+    assert op.guard
     # A branch, not a select: a guarded load must not touch memory.
     condition = frame.read(op.guard, "pred")
     frame.registers.save()
@@ -105,33 +107,49 @@ def lower_guarded(frame: Frame, op: Op) -> None:
     frame.registers.forget()
 
 
+class Plan(NamedTuple):
+    """How the operands of every instruction of one kind are handled."""
+
+    rule: Callable[..., Result]
+    start: int  # 1 if the rule returns the first operand's value
+    sources: tuple[Slot, ...]
+    widening: bool
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def plan_of(kind: Kind) -> Plan:
+    start = int(kind.form.has_destination and kind.slots[0].shape != "any")
+    return Plan(RULES[kind.form.operation], start, kind.slots[start:], kind.form.opcode in WIDENING_OPCODES)
+
+
 def lower_op(frame: Frame, op: Op) -> None:
-    form, slots = op.kind.form, op.kind.slots
-    first = op.operands[0] if op.operands else None
-    if frame.bases and isinstance(first, Register) and op.destinations and first.name in frame.bases:
+    operands = op.operands
+    if op.writes and op.writes[0] in frame.bases and isinstance(operands[0], Register):
         offset, *added = map(frame.read_offset, op.sources)
-        frame.registers.set(first, offset.apply(form.opcode, added[0]) if added else offset)
+        frame.registers.set(operands[0], offset.apply(op.kind.form.opcode, added[0]) if added else offset)
         return
-    widening = form.opcode in WIDENING_OPCODES
-    start = int(form.has_destination and slots[0].shape != "any")
-    sources = [
-        read(frame, op, slot, operand, widening)
-        for slot, operand in zip(slots[start:], op.operands[start:], strict=False)
-    ]
+    rule, start, slots, widening = plan_of(op.kind)
+    sources: list[Value | list[Value] | Operand | int] = []
+    for index, operand in enumerate(operands[start:]):
+        slot = slots[index]
+        if slot.shape == "scalar":
+            sources.append(frame.read(operand, slot.type, cut=widening))
+        else:
+            sources.append(read(frame, op, slot, operand, widening))
     if op.watched:
-        missed, mask = frame.thread_state("missed"), frame.read(op.operands[-1], "b32")
+        missed, mask = frame.thread_state("missed"), frame.read(operands[-1], "b32")
         missed.store(missed.load("i32") | mask & ~frame.lanes.active())
-    result = RULES[form.operation](Step(frame, op), *sources)
-    if start:
-        write(frame, slots[0], op.operands[0], result, widening)
+    result = rule(Step(frame, op), *sources)
+    if start and type(result) is Value:
+        frame.write(operands[0], result, op.kind.slots[0].type, extend=widening)
+    elif start:
+        write(frame, op.kind.slots[0], operands[0], result, widening)
 
 
 def read(
     frame: Frame, op: Op, slot: Slot, operand: Operand, cut: bool
 ) -> Value | list[Value] | Operand | int:
     match slot.shape:
-        case "scalar":
-            return frame.read(operand, slot.type, cut=cut)
         case "address":
             is_aligned = op.operation in ("ld", "st") and not slot.type.startswith("param")
             return frame.pointer(

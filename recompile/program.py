@@ -2,8 +2,9 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from redwarp.errors import InvalidPtx, Refused
 from redwarp.ptx import isa
@@ -94,10 +95,18 @@ class Op:
     file: str
     line: int
     watched: bool = False  # records the lanes that its mask names in vain
+    # A pass that would change either of these makes a new instruction.
+    operation: str = field(init=False)
+    writes: Sequence[str] = field(init=False)  # the names of registers
 
-    @property
-    def operation(self) -> str:
-        return self.kind.form.operation
+    def __post_init__(self) -> None:
+        self.operation = self.kind.form.operation
+        if not self.kind.destination_count:
+            self.writes = ()
+        elif type(first := self.operands[0]) is Register:
+            self.writes = (first.name,)
+        else:
+            self.writes = register_names((first,))
 
     @property
     def destinations(self) -> tuple[Operand, ...]:
@@ -125,7 +134,10 @@ class Routine:
     rolled_loops: Collection[str] = ()  # the labels of loops that are not to be unrolled
 
     def ops(self) -> Iterator[Op]:
-        return (op for op in self.body if isinstance(op, Op))
+        return (op for op in self.body if type(op) is Op)
+
+    def kinds(self) -> set[Kind]:
+        return {op.kind for op in self.body if type(op) is Op}
 
 
 @dataclass
@@ -156,7 +168,7 @@ class Program:
         return [self.kernel, *self.functions.values()]
 
     def ops(self) -> Iterator[Op]:
-        return (op for routine in self.routines() for op in routine.ops())
+        return chain.from_iterable(routine.ops() for routine in self.routines())
 
 
 def blaming(problem: Malformed | Unsupported, file: str, line: int, kernel: str) -> InvalidPtx | Refused:
@@ -181,6 +193,18 @@ def leaves(operands: tuple[Operand, ...]) -> Sequence[Operand]:
         elif isinstance(operand, Not | Selected):
             found.append(operand.predicate if isinstance(operand, Not) else operand.register)
     return found
+
+
+def register_names(operands: Iterable[Operand | None]) -> list[str]:
+    names = []
+    for operand in operands:
+        if type(operand) is Register:
+            names.append(operand.name)
+        elif type(operand) is Vector:
+            names += register_names(operand.items)
+        elif operand is not None and type(operand) in COMPOUNDS:
+            names += register_names(leaves((operand,)))
+    return names
 
 
 def items_of(operand: Operand) -> tuple[Operand, ...]:
@@ -225,7 +249,7 @@ def callees(routine: Routine) -> list[str]:
 def routines_reaching(program: Program, wanted: Callable[[Op], bool]) -> set[str]:
     """The routines that hold such an instruction, or call one that does."""
     callers = defaultdict(list)
-    for routine in program.routines():
+    for routine in program.routines() if program.functions else ():
         for callee in callees(routine):
             callers[callee].append(routine.name)
     pending = [routine.name for routine in program.routines() if any(map(wanted, routine.ops()))]
@@ -244,9 +268,8 @@ def definitions(routine: Routine) -> dict[str, list[Op | None]]:
         if parameter.space == "reg":
             writers[parameter.name].append(None)
     for op in routine.ops():
-        for leaf in leaves(op.destinations):
-            if isinstance(leaf, Register):
-                writers[leaf.name].append(op)
+        for name in op.writes:
+            writers[name].append(op)
     return writers
 
 
@@ -254,10 +277,10 @@ def constant_registers(writers: Mapping[str, list[Op | None]]) -> dict[str, Op]:
     """The registers that only ever hold one constant, each with the `mov` that sets it."""
     return {
         name: op
-        for name, (op, *others) in writers.items()
-        if not others
-        and op is not None
+        for name, ops in writers.items()
+        if (op := ops[0])
         and op.operation == "mov"
-        and isinstance(op.operands[0], Register)
-        and isinstance(op.operands[1], Integer | Float)
+        and len(ops) == 1
+        and type(op.operands[0]) is Register
+        and type(op.operands[1]) in (Integer, Float)
     }

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from redwarp.errors import ToolchainError
 from redwarp.recompile import apertures, folding, regions, saturation, sinking, structurizer
-from redwarp.recompile.compiler import clang_command, lld_command, zig
 from redwarp.recompile.code_object import count_spills
+from redwarp.recompile.compiler import clang_command, lld_command, zig
 from redwarp.recompile.pipelines import pipelines
 from redwarp.recompile.targets import Target
 

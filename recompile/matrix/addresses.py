@@ -51,7 +51,7 @@ class Values:
         self.writes: dict[str, dict[Block, list[int]]] = defaultdict(lambda: defaultdict(list))
         for block in flow.blocks:
             for index, op in enumerate(block.ops):
-                for name in access(op)[1]:
+                for name in op.writes:
                     self.writes[name][block].append(index)
         self.sums: dict[tuple[Op, bool], Sum | None] = {}
 

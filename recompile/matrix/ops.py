@@ -7,7 +7,7 @@ from dataclasses import replace
 from redwarp.ptx.isa.form import Form, form
 from redwarp.ptx.tree import Arguments, Integer, Operand, Register, Vector
 from redwarp.recompile.fragments import Layout, spelt
-from redwarp.recompile.program import Kind, Op, items_of, leaves
+from redwarp.recompile.program import Kind, Op, items_of, register_names
 
 Items = tuple[Operand, ...]
 
@@ -50,10 +50,12 @@ def rearrange(model: Op, target: Items, target_layout: Layout, source: Items, so
     return like(model, REARRANGE, fields, Vector(target), Vector(source))
 
 
+@functools.cache
 def as_text(layout: Layout) -> str:
     return f"{' '.join(layout.lane)}|{' '.join(layout.element)}"
 
 
+@functools.cache
 def from_text(text: str) -> Layout:
     return spelt(*text.split("|"))
 
@@ -65,8 +67,7 @@ def fetch(load: Op, target: Register, sources: Items, *tables: Sequence[int]) ->
 
 
 def names(operands: Iterable[Operand | None]) -> set[str]:
-    present = tuple(operand for operand in operands if operand is not None)
-    return {leaf.name for leaf in leaves(present) if isinstance(leaf, Register)}
+    return set(register_names(operands))
 
 
 class Access:
@@ -76,9 +77,10 @@ class Access:
         self.known: dict[Op, tuple[set[str], set[str]]] = {}
 
     def __call__(self, op: Op) -> tuple[set[str], set[str]]:
-        if op not in self.known:
-            self.known[op] = names((*op.sources, op.guard)), names(op.destinations)
-        return self.known[op]
+        found = self.known.get(op)
+        if found is None:
+            found = self.known[op] = set(register_names((*op.sources, op.guard))), set(op.writes)
+        return found
 
 
 class Temporaries:

@@ -5,7 +5,7 @@ from redwarp.recompile.matrix.addresses import Values
 from redwarp.recompile.matrix.factors import Factors
 from redwarp.recompile.matrix.loops import Flow, has_product
 from redwarp.recompile.matrix.sums import Sums
-from redwarp.recompile.matrix.tiles import as_tiles, pair_up
+from redwarp.recompile.matrix.tiles import PRODUCTS, as_tiles, pair_up
 from redwarp.recompile.matrix.units import UNITS, Unit
 from redwarp.recompile.passes.flow import Block, Graph, join
 from redwarp.recompile.program import Program, Routine
@@ -17,7 +17,7 @@ LOADS = ("ldmatrix", "wmma.load")
 def use_matrix_unit(program: Program) -> None:
     unit = UNITS.get(program.target.matrix_unit)
     for routine in program.routines():
-        if unit and any(op.operation in ("mma", "wmma.mma") for op in routine.ops()):
+        if unit and any(kind.form.operation in PRODUCTS for kind in routine.kinds()):
             rewrite(routine, unit)
 
 
@@ -42,6 +42,5 @@ def rewrite(routine: Routine, unit: Unit) -> None:
 
 
 def registers_read(blocks: list[Block], access: ops.Access) -> set[str]:
-    return {name for block in blocks for op in block.ops for name in access(op)[0]} | ops.names(
-        block.choice for block in blocks
-    )
+    choices = ops.names(block.choice for block in blocks)
+    return choices.union(*(access(op)[0] for block in blocks for op in block.ops))

@@ -5,6 +5,7 @@ a block as late as can be, and around a loop if nothing in the loop does.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 from redwarp.ptx.tree import Register, Vector
 from redwarp.recompile import fragments
@@ -45,8 +46,10 @@ class Sums:
             written: set[str] = set()
             for op in block.ops:
                 reads, writes = access(op)
-                self.read_on_entry |= reads - written
-                written |= set() if op.guard else writes
+                if not reads <= written:
+                    self.read_on_entry |= reads - written
+                if not op.guard:
+                    written |= writes
                 for name in reads | writes:
                     self.mentions[name].append((block, op))
         self.signature |= ops.names(block.choice for block in flow.blocks)
@@ -162,7 +165,7 @@ class Sums:
                 for tile in totals:
                     write_back(ops.names(tile), but=tile)
                 d, c = (Vector(sum(map(self.shadow, tiles), ())) for tiles in (totals, starts))
-                op.operands = (d, *op.operands[1:3], c)
+                op = replace(op, operands=(d, *op.operands[1:3], c))
                 for tile in totals:
                     if tile not in kept:
                         forget(ops.names(tile))
@@ -170,10 +173,14 @@ class Sums:
                         unwritten[tile] = op
             elif op.operation == "mov" and op.operands[0] in shadow_of:
                 op = op.beside("mov.b32", *(shadow_of[operand] for operand in op.operands))
-            elif current:
+            elif op.operation == "call":
+                write_back(set(current))
+                forget(set(current))
+            elif unwritten or not current.keys().isdisjoint(op.writes):
                 reads, writes = self.access(op)
-                write_back(set(current) if op.operation == "call" else reads | writes)
-                forget(set(current) if op.operation == "call" else writes)
+                if not current.keys().isdisjoint(reads | writes):
+                    write_back(reads | writes)
+                    forget(writes)
             result.append(op)
         write_back(self.read_on_entry)
         return result

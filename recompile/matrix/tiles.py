@@ -1,13 +1,17 @@
 """Turns `mma` and `wmma.mma` into products of 16 by 8 tiles, and pairs those that share A."""
 
+import functools
+from typing import NamedTuple
+
 from redwarp.ptx.tree import TYPE_BITS, Register
 from redwarp.recompile import fragments
 from redwarp.recompile.fragments import ELEMENT_BITS, Layout, number_in, per_register
 from redwarp.recompile.matrix import ops
 from redwarp.recompile.matrix.ops import Access, Items
-from redwarp.recompile.matrix.units import TILE, Unit
-from redwarp.recompile.program import Op
+from redwarp.recompile.matrix.units import TILE, UNITS, Unit
+from redwarp.recompile.program import Kind, Op
 
+PRODUCTS = ("mma", "wmma.mma")
 # How far apart two products may be. Moving one further would hold its registers for long.
 PAIRING_DISTANCE = 100
 TRANSPOSE = str.maketrans("mn", "nm")
@@ -17,49 +21,74 @@ def transposed(layout: Layout) -> Layout:
     return ops.from_text(ops.as_text(layout).translate(TRANSPOSE))
 
 
+class Tiling(NamedTuple):
+    """How every instruction of one kind is cut."""
+
+    fields: dict[str, str]  # of the products
+    sizes: tuple[int, ...]  # the registers in each operand
+    # For each product and each of its operands: which operand of the instruction, and which of its registers.
+    tiles: list[list[tuple[int, list[int]]]]
+
+
 def as_tiles(op: Op, unit: Unit) -> list[Op]:
     """The instruction itself, where the unit cannot compute it or its operands are malformed."""
-    fields = op.kind.fields
-    if op.operation not in ("mma", "wmma.mma") or op.guard or "satfinite" in fields:
+    if op.operation not in PRODUCTS or op.guard:
         return [op]
+    tiling, matrices = tiling_of(op.kind), ops.matrices_of(op)
+    if not tiling or tuple(map(len, matrices)) != tiling.sizes or not are_distinct_words(matrices[0]):
+        return [op]
+    if tuple(tiling.fields[name] for name in ("atype", "btype", "dtype")) not in unit.instructions:
+        return [op]
+    first, *second = tiles = [
+        ops.product(
+            op, tiling.fields, *(tuple(matrices[operand][at] for at in places) for operand, places in tile)
+        )
+        for tile in tiling.tiles
+    ]
+    overwrites_source = second and not ops.names(second[0].sources).isdisjoint(first.writes)
+    return [op] if overwrites_source else tiles
+
+
+@functools.cache
+def tiling_of(kind: Kind) -> Tiling | None:
+    fields = kind.fields
     shape, sums = fragments.parse_shape(fields["shape"]), fields["dtype"]
     types = [fields.get("atype", "f16"), fields.get("btype", "f16")]
     count = shape["m"] * shape["n"] // (TILE["m"] * TILE["n"])
-    if not count or fields["ctype"] != sums or (types[0], types[1], sums) not in unit.instructions:
-        return [op]
-    factor = fragments.wmma_factor if op.operation == "wmma.mma" else fragments.factor
-    tile = TILE | {"k": shape["k"]}
+    if not count or fields["ctype"] != sums or "satfinite" in fields:
+        return None
+    if not any((*types, sums) in unit.instructions for unit in UNITS.values()):
+        return None
+    factor = fragments.wmma_factor if kind.form.operation == "wmma.mma" else fragments.factor
     layouts, wanted = (
         [
             fragments.accumulator(size),
             *(layout(size, axis, types[0]) for axis in "mn"),
             fragments.accumulator(size),
         ]
-        for size, layout in ((shape, factor), (tile, fragments.factor))
+        for size, layout in ((shape, factor), (TILE | {"k": shape["k"]}, fragments.factor))
     )
-    matrices = ops.matrices_of(op)
+    packing = [per_register(element) for element in (sums, *types, sums)]
+    sizes = tuple(layout.count // packed for layout, packed in zip(layouts, packing, strict=True))
+    operands = (0, 1, 2, 3)
     if shape["m"] < shape["n"]:
-        layouts, types = [transposed(layouts[index]) for index in (0, 2, 1, 3)], types[::-1]
-        matrices = [matrices[index] for index in (0, 2, 1, 3)]
-    packing = [per_register(kind) for kind in (sums, *types, sums)]
-    parts = list(zip(matrices, layouts, wanted, packing, strict=True))
-    if not all(is_made_of_tiles(*part) for part in parts) or not are_distinct_words(matrices[0]):
-        return [op]
+        operands, types = (0, 2, 1, 3), types[::-1]
+        layouts = [transposed(layouts[operand]) for operand in operands]
+    parts = list(zip(layouts, wanted, packing, strict=True))
+    if not all(is_made_of_tiles(*part) for part in parts):
+        return None
     depth = shape["k"] * ELEMENT_BITS[types[0]] // 8
-    described = {"atype": types[0], "btype": types[1], "dtype": sums, "depth": str(depth)}
     second = frozenset(layouts[0].element) - frozenset(wanted[0].element)
     tiles = [
-        ops.product(op, described, *(tile_registers(*part, place) for part in parts))
+        [(operand, tile_registers(*part, place)) for operand, part in zip(operands, parts, strict=True)]
         for place in (frozenset(), second)[:count]
     ]
-    overwrites_source = count > 1 and ops.names(tiles[0].destinations) & ops.names(tiles[1].sources)
-    return [op] if overwrites_source else tiles
+    return Tiling({"atype": types[0], "btype": types[1], "dtype": sums, "depth": str(depth)}, sizes, tiles)
 
 
-def is_made_of_tiles(items: Items, layout: Layout, tile: Layout, packed: int) -> bool:
+def is_made_of_tiles(layout: Layout, tile: Layout, packed: int) -> bool:
     inside = packed.bit_length() - 1
-    alike = (layout.lane, layout.element[:inside]) == (tile.lane, tile.element[:inside])
-    return alike and len(items) * packed == layout.count
+    return (layout.lane, layout.element[:inside]) == (tile.lane, tile.element[:inside])
 
 
 def are_distinct_words(items: Items) -> bool:
@@ -67,9 +96,9 @@ def are_distinct_words(items: Items) -> bool:
     return len(words) == len(items)
 
 
-def tile_registers(items: Items, layout: Layout, tile: Layout, packed: int, place: frozenset[str]) -> Items:
+def tile_registers(layout: Layout, tile: Layout, packed: int, place: frozenset[str]) -> list[int]:
     elements = (tile.bits_at(element) | place for element in range(0, tile.count, packed))
-    return tuple(items[number_in(layout.element, bits) // packed] for bits in elements)
+    return [number_in(layout.element, bits) // packed for bits in elements]
 
 
 def pair_up(block: list[Op], access: Access) -> list[Op]:

@@ -1,11 +1,14 @@
 """Finds out how the value of each register may differ between the lanes of a warp.
 
 The analysis ignores the order of instructions, which loses little: compilers write each register once.
+It follows only the values on which some branch depends.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
+from redwarp.ptx.isa.form import Slot
 from redwarp.ptx.tree import Address, Integer, Operand, Register, Special, Symbol
 from redwarp.recompile.passes.flow import Block, Graph, parted_region, reach
 from redwarp.recompile.program import Op, Routine, constant_registers, definitions, leaves
@@ -24,6 +27,7 @@ SPECIAL_FACTS |= {f"%lanemask_{test}": LANE for test in ("eq", "le", "lt", "ge",
 NAMED = (Register, Symbol, Special)
 PAUSES = ("fence", "nanosleep")
 ATOMICS = ("atom", "atom.cas")
+WATCHING = frozenset(("ld", "mbarrier.wait", *ATOMICS, *PAUSES))
 # Their results are the same in all lanes that have the same mask.
 AGREEING = ("vote", "redux", "bar.red")
 KEEPING_LOW = ("mov", "cvt.integer", "add.integer")
@@ -40,7 +44,6 @@ def is_poll(op: Op) -> bool:
 class Divergence:
     def __init__(self, routine: Routine, graph: Graph, ragged_rows: bool) -> None:
         self.writers = definitions(routine)
-        self.destinations: dict[Op, list[str]] = {}
         self.constants = {name: op.operands[1] for name, op in constant_registers(self.writers).items()}
         self.facts: dict[str, int] = defaultdict(int)
         self.facts |= {name: LANE if ragged_rows else fact for name, fact in SPECIAL_FACTS.items()}
@@ -81,24 +84,42 @@ class Divergence:
     def find_polls(self, graph: Graph) -> set[Op]:
         polls = set()
         for loop in graph.loops.values():
-            ops = [op for block in loop for op in block.ops]
+            ops = [op for block in loop for op in block.ops if op.operation in WATCHING]
             # Older programs poll with a plain load and a fence.
             fenced = any(op.operation in PAUSES for op in ops)
             polls |= {op for op in ops if is_poll(op) or (fenced and op.operation == "ld")}
         # Retrying with the value just seen waits for nobody: some lane always wins.
         return {op for op in polls if op.operation != "atom.cas" or op not in self.origins(op.operands[2])}
 
+    def deciding_steps(self, blocks: list[Block]) -> dict[Op, list[str]]:
+        """The instructions that the blocks' branches depend on, each with the names that it reads."""
+        stores = defaultdict(list)
+        for op in (op for block in blocks for op in block.ops if op.operation in ("st", "call")):
+            for name in stored_names(op) if op.operation == "st" else names(op.destinations):
+                stores[name].append(op)
+        steps: dict[Op, list[str]] = {}
+        pending = names(tuple(block.choice for block in blocks if block.choice))
+        seen = set(pending)
+        while pending:
+            name = pending.pop()
+            for op in (*self.writers.get(name, ()), *stores.get(name, ())):
+                if op and op not in steps:
+                    steps[op] = names((*op.sources, op.guard) if op.guard else op.sources)
+                    memory = [LOCAL_MEMORY] if op.operation == "ld" and may_be_local(op.kind.slots[1]) else []
+                    fresh = set(steps[op] + memory) - seen
+                    seen |= fresh
+                    pending += fresh
+        return steps
+
     def solve(self, graph: Graph) -> None:
         blocks = [block for block in graph.blocks if block in self.waiting_ahead]
-        steps = []
+        deciding = self.deciding_steps(blocks)
+        ops_of = {block: [op for op in block.ops if op in deciding] for block in graph.blocks}
+        steps = [(op, deciding[op]) for block in blocks for op in ops_of[block]]
         readers = defaultdict(set)
         for block in blocks:
             read = names((block.choice,)) if block.choice else []
-            for op in block.ops:
-                sources = names(op.sources)
-                steps.append((op, sources + names((op.guard,)) if op.guard else sources))
-                read += sources
-            for name in set(read):
+            for name in chain(read, *(deciding[op] for op in ops_of[block])):
                 readers[name].add(block)
         spread: dict[Block, int] = defaultdict(int)
         changed = True
@@ -115,7 +136,9 @@ class Divergence:
                 if facts != spread[block]:
                     spread[block] = facts
                     region = parted_region(graph, block, self.waiting_ahead)
-                    written = {name for inside in region for op in inside.ops for name in self.written(op)}
+                    written = {
+                        name for inside in region for op in ops_of[inside] for name in self.written(op)
+                    }
                     escaping = (name for name in written if not readers[name] <= region)
                     changed |= self.learn(escaping, facts & ~LOW | (LANE if facts & LOW else 0))
 
@@ -125,13 +148,11 @@ class Divergence:
             self.facts[name] |= facts
         return bool(fresh)
 
-    def written(self, op: Op) -> list[str]:
+    def written(self, op: Op) -> Sequence[str]:
         if op.operation != "st":
-            return self.destinations.get(op) or self.destinations.setdefault(op, names(op.destinations))
-        address = op.operands[0]
-        if op.kind.slots[0].type.startswith("param") and isinstance(address, Address):
-            return names((address,))
-        return [LOCAL_MEMORY] if self.of((address,)) & STACK else []
+            return names(op.destinations) if op.operation == "call" else op.writes
+        stored = stored_names(op)
+        return [] if stored == [LOCAL_MEMORY] and not self.of(op.operands[:1]) & STACK else stored
 
     def transfer(self, op: Op, incoming: int) -> int:
         operation = op.operation
@@ -145,7 +166,7 @@ class Divergence:
             return incoming & POLLED | self.of(op.operands[2:3])
         if operation == "match" or op.kind.form.meeting == "aligned":
             return incoming | LANE
-        if operation == "ld" and incoming & STACK and not op.kind.slots[1].type.startswith("param"):
+        if operation == "ld" and incoming & STACK and may_be_local(op.kind.slots[1]):
             return incoming & ~STACK | self.facts[LOCAL_MEMORY] | LANE
         if incoming & LOW and not self.keeps_low(op):
             return incoming & ~LOW | (ROW if self.drops_low(op) else LANE)
@@ -174,6 +195,18 @@ class Divergence:
             if op.operation == "shr"
             else op.kind.form.opcode in ("div", "and") and number % 32 == 0
         )
+
+
+def may_be_local(address: Slot) -> bool:
+    return address.type in ("local", "generic")
+
+
+def stored_names(store: Op) -> list[str]:
+    """The parameter that it writes, or local memory if it may write that."""
+    address, slot = store.operands[0], store.kind.slots[0]
+    if slot.type.startswith("param") and isinstance(address, Address):
+        return names((address,))
+    return [LOCAL_MEMORY] if may_be_local(slot) else []
 
 
 def names(operands: tuple[Operand, ...]) -> list[str]:

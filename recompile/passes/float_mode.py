@@ -4,7 +4,9 @@ PTX decides for each instruction and AMD for the whole wave. Flushing is chosen 
 for it, and the others are of the few kinds that can switch the mode around themselves.
 """
 
-from redwarp.recompile.program import Op, Program
+from collections import Counter
+
+from redwarp.recompile.program import Kind, Program
 
 SINGLE_TYPES = {"f32", "f32x2", "bf16", "bf16x2"}
 SWITCHING = ("arithmetic", "arithmetic.mixed")
@@ -17,26 +19,26 @@ INDIFFERENT = {
 
 def choose_float_mode(program: Program) -> None:
     flushing = keeping = 0
-    for op in program.ops():
-        fields = op.kind.fields
+    for kind, count in Counter(op.kind for op in program.ops()).items():
+        fields = kind.fields
         if SINGLE_TYPES.isdisjoint((fields.get("type"), fields.get("dtype"))):
             continue
         if "ftz" in fields and not fields["type"].startswith("bf16"):
-            flushing += 1
-        elif op.operation in SWITCHING and "sat" not in fields:
-            keeping += 1
-        elif not is_indifferent(op):
+            flushing += count
+        elif kind.form.operation in SWITCHING and "sat" not in fields:
+            keeping += count
+        elif not is_indifferent(kind):
             return
     program.flushes_denormals = flushing > keeping
 
 
-def is_indifferent(op: Op) -> bool:
-    fields = op.kind.fields
-    if op.operation in INDIFFERENT or op.kind.form.meeting or op.kind.form.opcode in ("tex", "tld4"):
+def is_indifferent(kind: Kind) -> bool:
+    fields, operation = kind.fields, kind.form.operation
+    if operation in INDIFFERENT or kind.form.meeting or kind.form.opcode in ("tex", "tld4"):
         return True
-    if op.operation == "atom":
+    if operation == "atom":
         return fields["type"] == "f32" and fields.get("space") == "global"
-    if op.operation not in ("cvt.float", "cvt.to_integer"):
+    if operation not in ("cvt.float", "cvt.to_integer"):
         return False
     if "whole" in fields:
         return fields["whole"] in ("rni", "rzi")

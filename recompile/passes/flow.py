@@ -8,6 +8,7 @@ from redwarp.ptx.tree import Arguments, Label, Not, Operand, Register
 from redwarp.recompile.program import Op, Routine, leaves
 
 ENDINGS = ("ret", "exit")
+JUMPS = frozenset(("bra", "brx", *ENDINGS))
 
 
 @dataclass(eq=False)
@@ -66,7 +67,7 @@ def split(routine: Routine) -> Block:
     for op in routine.body:
         if isinstance(op, Label):
             go_on(labelled[op.name])
-        elif op.operation in ("bra", "brx", *ENDINGS) or op.kind.form.meeting:
+        elif op.operation in JUMPS or op.kind.form.meeting:
             own, after = Block(), Block()
             if op.operation in ("bra", "brx"):
                 own.successors = [

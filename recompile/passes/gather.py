@@ -12,6 +12,7 @@ from redwarp.ptx.module import Module
 from redwarp.ptx.tree import (
     Address,
     Arguments,
+    Float,
     Function,
     Instruction,
     Integer,
@@ -40,6 +41,7 @@ from redwarp.recompile.program import (
 from redwarp.recompile.shared import RESERVED_SHARED
 from redwarp.recompile.targets import Target
 
+ONLY_VALUES = frozenset((Register, Integer, Float))
 REFUSED_DIRECTIVES = {
     **dict.fromkeys(("reqnctapercluster", "explicitcluster", "blocksareclusters"), CLUSTERS),
     "minperctamemory": "it needs a kind of memory that AMD GPUs lack",
@@ -96,12 +98,11 @@ def decode_instruction(function: Function, instruction: Instruction) -> Op:
         if by_register:
             modifiers = tuple("local" if word in ("param", "param::func") else word for word in modifiers)
     kind = find_kind(instruction.opcode, modifiers, len(operands))
-    if kind.form.operation == "brx":
-        operands = (operands[0], Arguments(tuple(map(Label, target_list(function, operands[1])))))
-    if kind.form.operation in ("bra", "brx") and not all(
-        isinstance(leaf, Label) for leaf in leaves(operands[-1:])
-    ):
-        raise Malformed(f"{kind.spelling} needs a label")
+    if instruction.opcode in ("bra", "brx"):
+        if instruction.opcode == "brx":
+            operands = (operands[0], Arguments(tuple(map(Label, target_list(function, operands[1])))))
+        if not all(isinstance(leaf, Label) for leaf in leaves(operands[-1:])):
+            raise Malformed(f"{kind.spelling} needs a label")
     return Op(kind, operands, instruction.guard, function.file, instruction.line)
 
 
@@ -167,6 +168,8 @@ def collect_shared(program: Program, routine: Routine) -> None:
     parameters = {item.name for item in (*routine.signature.parameters, *routine.signature.results)}
     for position, op in enumerate(routine.body):
         if isinstance(op, Label):
+            continue
+        if ONLY_VALUES.issuperset(map(type, op.operands)):
             continue
         for leaf in leaves(op.operands):
             if type(leaf) is Register:

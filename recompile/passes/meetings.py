@@ -33,7 +33,7 @@ def arrange_meetings(program: Program) -> None:
     hidden_in_calls = any(
         op.kind.form.meeting for function in program.functions.values() for op in function.ops()
     )
-    can_stop = any(map(is_stop, program.ops()))
+    can_stop = any(is_stop(op) for op in program.ops() if op.operation in ("trap", "stop", "call"))
     pairing.unpair_for_unseen_waits(program)
     for routine in program.routines():
         if any(op.kind.form.meeting or is_poll(op) or op.operation in PAUSES for op in routine.ops()):
@@ -69,8 +69,9 @@ def arrange(program: Program, routine: Routine, watch: bool, can_stop: bool) -> 
         arrange_warps(program, graph, divergence, waiting, spins, regions)
     if doubtful:
         program.needs |= Needs.RAGGED_ROWS_VARIANT
-    for op in routine.ops():
-        op.watched = watch and op.kind.form.meeting == "masked"
+    for block in graph.blocks:
+        if block.site:
+            block.site.watched = watch and block.site.kind.form.meeting == "masked"
     model = next(routine.ops())
     # On NVIDIA's GPUs a trap ends the whole grid; here it ends one wave, for which others may be waiting.
     impatient = waiting if can_stop else []

@@ -5,10 +5,12 @@ can then keep the variable in registers, which an address that has been through 
 """
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from redwarp.ptx.tree import Register, Symbol
 from redwarp.recompile.program import Op
+
+CARRYING = frozenset(("mov", "add.integer", "sub.integer", "cvta", "cvta.to"))
 
 
 class Base(NamedTuple):
@@ -20,7 +22,10 @@ def trace_stack_addresses(
     writers: Mapping[str, list[Op | None]], variables: Collection[str]
 ) -> dict[str, Base]:
     bases: dict[str, Base] = {}
-    size = -1 if variables else 0
+    if not variables:
+        return bases
+    writers = {name: ops for name, ops in writers.items() if carries_address(ops[0])}
+    size = -1
     while size != len(bases):
         size = len(bases)
         for name, ops in writers.items():
@@ -38,11 +43,18 @@ def trace_stack_addresses(
     return bases
 
 
+def carries_address(op: Op | None) -> TypeGuard[Op]:
+    return (
+        op is not None
+        and op.operation in CARRYING
+        and op.kind.fields["type"] in ("b64", "u64", "s64")
+        and isinstance(op.operands[0], Register)
+    )
+
+
 def derive(op: Op | None, bases: Mapping[str, Base], variables: Collection[str]) -> Base | None:
     """The base of the instruction's result, if it only moves an address or adds to one."""
-    if op is None or op.operation not in ("mov", "add.integer", "sub.integer", "cvta", "cvta.to"):
-        return None
-    if op.kind.fields["type"] not in ("b64", "u64", "s64") or not isinstance(op.operands[0], Register):
+    if not carries_address(op):
         return None
     found = [
         bases.get(source.name)

@@ -82,6 +82,8 @@ def scalar_arithmetic(step: Step, *operands: Value) -> Value:
 def arithmetic(step: Step, *operands: Value) -> Value:
     if step["type"] == "f16x2" and step.fields.keys() <= {"type", "round"}:
         return operate(step, operands, "rn")
+    if step["type"] == "f32":
+        return scalar_arithmetic(step, *operands)
     return elementwise(step, operands, lambda *items: scalar_arithmetic(step, *items))
 
 

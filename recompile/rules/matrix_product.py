@@ -3,6 +3,7 @@
 A kernel may hold hundreds of them, so each kind becomes one function that LLVM compiles once.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -46,6 +47,37 @@ def layouts_of(step: Step) -> Layouts:
     return Layouts(factor(stored, "m", kind), factor(shape, "n", kind), sums, sums)
 
 
+class Choice(NamedTuple):
+    """Where an element is, if that depends on a coordinate bit of the lane that wants it."""
+
+    bit: str
+    if_set: "Choice | tuple[int, int]"
+    if_clear: "Choice | tuple[int, int]"
+
+
+@functools.cache
+def choice_of(layout: Layout, own: tuple[str, ...], bits: Bits, decided: int = 0) -> Choice | tuple[int, int]:
+    """The lane, counted from `Place.first`, and the number of the element with these bits set."""
+    for place, bit in enumerate(layout.element[decided:], decided):
+        if bit in own:
+            return Choice(bit, *(choice_of(layout, own, both, place + 1) for both in (bits | {bit}, bits)))
+    return number_in(layout.lane, bits), number_in(layout.element, bits)
+
+
+class Place:
+    """A lane's own coordinates in `result`, and the first lane that holds them in `layout`."""
+
+    def __init__(self, lanes: Lanes, layout: Layout, result: Layout) -> None:
+        index = lanes.index()
+        own = {bit: index >> place & 1 for place, bit in enumerate(result.lane)}
+        self.bits = result.lane
+        self.has = {bit: value.compare("ne", 0) for bit, value in own.items()}
+        self.first = index.like(0)
+        for place, bit in enumerate(layout.lane):
+            if bit in own:
+                self.first |= own[bit] << place
+
+
 class Fragment:
     """A matrix that is spread over the warp, as seen by a lane that computes its part of `result`.
 
@@ -55,25 +87,29 @@ class Fragment:
     def __init__(self, lanes: Lanes, layout: Layout, items: Sequence[Value], result: Layout) -> None:
         self.lanes, self.layout, self.items = lanes, layout, items
         self.per_item = layout.count // len(items)
-        lane = lanes.index()
-        self.own_bits = {bit: lane >> place & 1 for place, bit in enumerate(result.lane)}
-        self.first_lane = lane.like(0)
-        for place, bit in enumerate(layout.lane):
-            if bit in self.own_bits:
-                self.first_lane |= self.own_bits[bit] << place
+        self.place = lanes.ir.remember((layout.lane, result.lane), lambda: Place(lanes, layout, result))
         self.fetched: dict[tuple[int, int], Value] = {}
 
-    def item(self, bits: Bits, decided: int = 0) -> Value:
+    def item(self, bits: Bits) -> Value:
         """The item with the element whose coordinates have these bits set, besides the lane's own."""
-        for place, bit in enumerate(self.layout.element[decided:], decided):
-            if bit in self.own_bits:
-                later = (self.item(bits | {bit}, place + 1), self.item(bits, place + 1))
-                return self.own_bits[bit].compare("ne", 0).select(*later)
-        key = (number_in(self.layout.lane, bits), number_in(self.layout.element, bits) // self.per_item)
+        return self.choose(choice_of(self.layout, self.place.bits, bits))
+
+    def choose(self, choice: Choice | tuple[int, int]) -> Value:
+        if isinstance(choice, Choice):
+            if_set, if_clear = self.choose(choice.if_set), self.choose(choice.if_clear)
+            return (
+                if_set
+                if if_set.text == if_clear.text
+                else self.place.has[choice.bit].select(if_set, if_clear)
+            )
+        lane, element = choice
+        key = (lane, element // self.per_item)
         if key not in self.fetched:
-            lane, value = self.first_lane + key[0], self.items[key[1]]
-            words = [self.lanes.read(word, lane) for word in value.split(32)]
-            self.fetched[key] = value.ir.pack(words).bitcast(value.type)
+            value = self.items[key[1]]
+            if value.constant is None:
+                words = [self.lanes.read(word, self.place.first + lane) for word in value.split(32)]
+                value = value.ir.pack(words).bitcast(value.type)
+            self.fetched[key] = value
         return self.fetched[key]
 
     def field(self, bits: Bits) -> Value:

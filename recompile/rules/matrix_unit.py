@@ -1,8 +1,10 @@
 """The instructions that `recompile/matrix/` writes: products on the unit, and changes of layout."""
 
+import functools
 from collections.abc import Sequence
 
 from redwarp.ptx.tree import Integer, Operand
+from redwarp.recompile.fragments import Layout
 from redwarp.recompile.ir import Cell, Value, bits_of, split_vector, suffix_of, vector_of
 from redwarp.recompile.lanes import Lanes, PairedWarps, wave_ballot
 from redwarp.recompile.matrix import ops
@@ -21,7 +23,12 @@ def rearrange(step: Step, words: list[Value]) -> list[Value]:
         # LLVM would start a block's exchanges all at once, and spill their results.
         step.ir.call("void", "llvm.amdgcn.sched.barrier", step.ir.constant("i32", 0))
     fragment = Fragment(step.frame.lanes, source, words, target)
-    return [fragment.item(target.bits_at(element)) for element in range(0, target.count, fragment.per_item)]
+    return list(map(fragment.item, first_elements(target, fragment.per_item)))
+
+
+@functools.cache
+def first_elements(layout: Layout, per_item: int) -> list[frozenset[str]]:
+    return [layout.bits_at(element) for element in range(0, layout.count, per_item)]
 
 
 def by_lane(lane: Value, table: Sequence[int]) -> Value:

@@ -1,7 +1,9 @@
 """Moves, loads, stores and fences."""
 
+import functools
+
 from redwarp.ptx.tree import TYPE_BITS, Operand, Register, Symbol, Vector
-from redwarp.recompile.ir import CONSTANT, EMPTY_NODE, PRIVATE, Cell, Value, bits_of, vector_of
+from redwarp.recompile.ir import CONSTANT, EMPTY_NODE, PRIVATE, Cell, Value, bits_of, split_vector, vector_of
 from redwarp.recompile.program import Malformed
 from redwarp.recompile.registers import LLVM_TYPES
 from redwarp.recompile.rules.registry import Step, lowers
@@ -36,22 +38,32 @@ def check_count(step: Step, values: list[Value]) -> None:
 def move(step: Step, destination: Operand, source: Operand) -> None:
     frame, kind = step.frame, step["type"]
 
-    def part_type(packing: Vector) -> str:
-        part = f"b{TYPE_BITS[kind] // max(len(packing.items), 1)}"
-        if part not in TYPE_BITS or TYPE_BITS[part] * len(packing.items) != TYPE_BITS[kind]:
-            raise Malformed(f".{kind} does not divide into {len(packing.items)} parts")
-        return part
-
     if isinstance(source, Vector):
-        value = step.ir.pack([frame.read(item, part_type(source)) for item in source.items])
+        part = part_type(kind, len(source.items))
+        value = step.ir.pack([frame.read(item, part) for item in source.items])
     else:
         value = frame.read(source, kind)
     if isinstance(destination, Vector):
-        part = part_type(destination)
-        for item, piece in zip(destination.items, value.split(TYPE_BITS[part]), strict=True):
+        part = part_type(kind, len(destination.items))
+        pieces = step.ir.remember((value.type, value.text, part), lambda: unpacked(value, TYPE_BITS[part]))
+        for item, piece in zip(destination.items, pieces, strict=True):
             frame.write(item, piece, part)
     else:
         frame.write(destination, value, kind)
+
+
+@functools.cache
+def part_type(kind: str, count: int) -> str:
+    part = f"b{TYPE_BITS[kind] // max(count, 1)}"
+    if part not in TYPE_BITS or TYPE_BITS[part] * count != TYPE_BITS[kind]:
+        raise Malformed(f".{kind} does not divide into {count} parts")
+    return part
+
+
+def unpacked(value: Value, bits: int) -> list[Value]:
+    """The elements of a vector stay in their own type, in which they are likely to be read."""
+    source = value.cast_from or value
+    return source.elements() if bits_of(split_vector(source.type)[1]) == bits else value.split(bits)
 
 
 @lowers("mov.vector")
