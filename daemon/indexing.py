@@ -6,7 +6,9 @@ from collections.abc import Mapping
 
 from redwarp.daemon.frames import blob, text, u32
 from redwarp.daemon.messages import LoadFlags, LoadRequest
-from redwarp.errors import Refused
+from redwarp.errors import BadImage, Refused
+from redwarp.ptx.fatbin import Fatbin, without_machine_code
+from redwarp.ptx.images import members_of
 from redwarp.ptx.module import Module, layout
 from redwarp.ptx.tree import Signature, Variable
 from redwarp.recompile.targets import TARGETS
@@ -24,6 +26,16 @@ def load(request: LoadRequest) -> Module:
     if request.flags & LoadFlags.CHECK and not module.lifted and module.size <= MAX_CHECKED_BYTES:
         _check_validity(module)
     return module
+
+
+def attempts(request: LoadRequest) -> list[LoadRequest]:
+    """The requests that the driver makes for a program's module, until one succeeds."""
+    if len(request.images) == 1 and not request.flags & LoadFlags.PREFER_SASS:
+        with contextlib.suppress(BadImage):
+            [member, *others] = members_of(request.images[0]) or [b""]
+            if isinstance(member, Fatbin) and not others and (short := without_machine_code(member.data)):
+                return [request._replace(images=[short]), request]
+    return [request]
 
 
 def _encode_kernel(name: str, signature: Signature) -> bytes:

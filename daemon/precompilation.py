@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import NamedTuple
 
 from redwarp.daemon import messages
 from redwarp.daemon.frames import Fields, Kind
@@ -16,6 +17,19 @@ from redwarp.errors import InvalidPtx, NoTranslatableCode, RedwarpError, Refused
 
 # A file's modules are in memory until its last kernel is done.
 FILES_FOR_EACH_USER = 4
+
+
+class Extracted(NamedTuple):
+    has_machine_code: bool
+    attempts: list[Loaded]
+
+
+def _decode_extracted(part: bytes) -> Extracted:
+    fields = Fields(part)
+    module = Extracted(bool(fields.u32()), [])
+    while not fields.is_at_end():
+        module.attempts.append(Loaded(fields.blob()))
+    return module
 
 
 class Precompiler:
@@ -36,15 +50,13 @@ class Precompiler:
             threads = ThreadPoolExecutor(self._threads + 1)
             try:
                 jobs: dict[tuple[bytes, str], Loaded] = {}
-                indexes = threads.map(
-                    lambda module: self._index(module[0], module[1], request, caller), modules
-                )
-                for number, ((_, loaded), index) in enumerate(zip(modules, indexes, strict=True)):
+                indexes = threads.map(lambda module: self._index(module, request, caller), modules)
+                for number, index in enumerate(indexes):
                     if isinstance(index, RedwarpError):
                         yield Progress("bad_module", str(number), reason=str(index))
                         continue
                     known = len(jobs)
-                    jobs |= dict.fromkeys(index, loaded)
+                    jobs |= index
                     yield Progress("indexed", str(number), count=len(jobs) - known)
                 kernels = [
                     (KernelRequest(module, kernel, request.target, 0, request.name), loaded)
@@ -55,25 +67,26 @@ class Precompiler:
             finally:
                 threads.shutdown(cancel_futures=True)
 
-    def _extract(
-        self, request: PrecompileRequest, descriptor: int, caller: Caller
-    ) -> list[tuple[bool, Loaded]]:
+    def _extract(self, request: PrecompileRequest, descriptor: int, caller: Caller) -> list[Extracted]:
         def work() -> list[bytes]:
             body = request.encode()
             return self._pool.run(caller, lambda worker: worker.collect(Kind.PRECOMPILE, body, descriptor))
 
         parts, _ = self._scheduler.run(caller, Task(os.urandom(16).hex(), "scanning", request.name), work)
-        return [(bool(fields.u32()), Loaded(fields.rest())) for fields in map(Fields, parts)]
+        return list(map(_decode_extracted, parts))
 
     def _index(
-        self, has_machine_code: bool, loaded: Loaded, request: PrecompileRequest, caller: Caller
-    ) -> list[tuple[bytes, str]] | RedwarpError:
-        try:
-            index = self._service.index(loaded, caller, request.name)
-        except RedwarpError as error:
-            return [] if isinstance(error, NoTranslatableCode) and not has_machine_code else error
-        module = messages.module_identifier(index)
-        return [(module, kernel) for kernel in messages.kernel_names(index)]
+        self, module: Extracted, request: PrecompileRequest, caller: Caller
+    ) -> dict[tuple[bytes, str], Loaded] | RedwarpError:
+        for loaded in module.attempts:
+            try:
+                index = self._service.index(loaded, caller, request.name)
+            except RedwarpError as error:
+                failure = error
+                continue
+            identifier = messages.module_identifier(index)
+            return {(identifier, kernel): loaded for kernel in messages.kernel_names(index)}
+        return {} if isinstance(failure, NoTranslatableCode) and not module.has_machine_code else failure
 
     def _compile(self, request: KernelRequest, loaded: Loaded, caller: Caller) -> Progress:
         step = f"{request.module.hex()} {request.kernel}"

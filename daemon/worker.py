@@ -75,13 +75,14 @@ class Translator:
         return blob(json.dumps(description).encode()) + made.payload
 
     def _extract(self, request: PrecompileRequest, descriptor: int) -> Generator[bytes, None, None]:
-        """For each module of the file: whether it has machine code, and the request that loads it."""
+        """For each module of the file: whether it has machine code, and the requests that may load it."""
         with self._explaining():
             from redwarp.interceptor.scan import is_nvidia_library, scan_descriptor
 
             name = request.real_name if is_nvidia_library(request.real_name) else request.name
             for module in scan_descriptor(descriptor, name).modules:
-                yield u32(module.has_machine_code()) + LoadRequest(module.images, request.flags).encode()
+                attempts = indexing.attempts(LoadRequest(module.images, request.flags))
+                yield u32(module.has_machine_code()) + b"".join(blob(load.encode()) for load in attempts)
 
 
 def _end_with_daemon(connection: socket.socket, scratch: str) -> None:

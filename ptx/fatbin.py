@@ -145,6 +145,20 @@ def find_fatbins(data: Buffer) -> list[Fatbin]:
     return fatbins
 
 
+def without_machine_code(data: bytes) -> bytes | None:
+    """A sound fatbinary less its cubins, if it has both those and PTX. The driver cuts it the same way."""
+    _, version, header_size, size = _HEADER.unpack_from(data)
+    kinds, kept, rest = set(), [], memoryview(data)[header_size : header_size + size]
+    while rest:
+        header = _entry_header(rest)
+        length = header.payload_offset + header.padded_size
+        kinds.add(kind := _KINDS.get(header.kind))
+        kept += [] if kind == "cubin" else [rest[:length]]
+        rest = rest[length:]
+    body = b"".join(kept)
+    return _HEADER.pack(MAGIC, version, _HEADER.size, len(body)) + body if kinds >= {"ptx", "cubin"} else None
+
+
 def _damaged(reason: str) -> BadImage:
     return BadImage(f"the fatbinary is damaged: {reason}")
 

@@ -28,6 +28,15 @@ struct container {
     uint64_t content_size;
 };
 
+// How each entry of a fatbinary starts.
+struct entry {
+    uint16_t kind, version;
+    uint32_t header_size;
+    uint64_t payload_size;
+};
+
+enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2, LEAST_ENTRY_HEADER = 64 };
+
 static CUresult damaged(const char *reason) {
     say_once("the program's device code is damaged: %s", reason);
     report_trouble("damaged", "", "");
@@ -143,6 +152,55 @@ static CUresult add_wrapped(struct buffer *images, const void *image) {
 
 CUresult images_add_from_memory(struct buffer *images, const void *image) {
     return image_is_wrapper(image) ? add_wrapped(images, image) : add_unwrapped(images, image);
+}
+
+// The fatbinary of a wrapper that has no members.
+static const char *sole_fatbinary(const void *image) {
+    struct wrapper wrapper;
+    const void *member = NULL;
+    if (!image_is_wrapper(image) || !read_if_readable(&wrapper, image, sizeof wrapper))
+        return NULL;
+    if (wrapper.version == WRAPPER_WITH_MEMBERS && wrapper.members &&
+        (!read_if_readable(&member, wrapper.members, sizeof member) || member))
+        return NULL;
+    return magic_of(wrapper.fatbinary) == FATBINARY_MAGIC ? wrapper.fatbinary : NULL;
+}
+
+// Says whether the entries are sound, with both PTX and cubins among them.
+static bool copy_all_but_cubins(struct buffer *kept, const char *entries, uint64_t size) {
+    bool has_ptx = false, has_cubin = false;
+    for (uint64_t done = 0, length; done < size; done += length) {
+        struct entry entry;
+        if (!read_if_readable(&entry, entries + done, sizeof entry) || entry.payload_size > size)
+            return false;
+        length = entry.header_size + entry.payload_size;
+        if (entry.header_size < LEAST_ENTRY_HEADER || length > size - done)
+            return false;
+        has_ptx |= entry.kind == ENTRY_PTX;
+        has_cubin |= entry.kind == ENTRY_CUBIN;
+        if (entry.kind == ENTRY_CUBIN)
+            continue;
+        char *room = buffer_extend(kept, length);
+        if (!room || !read_if_readable(room, entries + done, length))
+            return false;
+    }
+    return has_ptx && has_cubin;
+}
+
+bool images_add_without_machine_code(struct buffer *images, const void *image) {
+    const char *fatbinary = sole_fatbinary(image);
+    struct container header;
+    if (!fatbinary || !read_if_readable(&header, fatbinary, sizeof header) ||
+        header.header_size < sizeof header || header.content_size > MAX_IMAGE_BYTES / 2)
+        return false;
+    SCOPED_BUFFER(kept);
+    buffer_add(&kept, &header, sizeof header);
+    if (!copy_all_but_cubins(&kept, fatbinary + header.header_size, header.content_size) || kept.failed)
+        return false;
+    header.header_size = sizeof header;
+    header.content_size = kept.size - sizeof header;
+    memcpy(kept.data, &header, sizeof header);
+    return add_member(images, kept.data, kept.size) == CUDA_SUCCESS;
 }
 
 CUresult images_add_sized(struct buffer *images, const void *image, size_t size) {

@@ -9,6 +9,8 @@ enum { MAX_IMAGE_BYTES = 1 << 30 };
 
 // An image that comes without a length: a fatbinary or its wrapper, a cubin, PTX, or a linked image.
 CUresult images_add_from_memory(struct buffer *images, const void *image);
+// A wrapper's fatbinary less its cubins, which are most of it. False unless it has both those and PTX.
+bool images_add_without_machine_code(struct buffer *images, const void *image);
 CUresult images_add_from_file(struct buffer *images, const char *path);
 CUresult images_add_sized(struct buffer *images, const void *image, size_t size);
 // The fatbinaries inside a host object or archive.

@@ -67,17 +67,36 @@ void library_free_index(struct library *library) {
     buffer_free(&library->index);
 }
 
-void library_end_images(struct library *library, uint32_t flags) {
+static bool prefers_machine_code(void) {
     const char *preferred = getenv("REDWARP_PREFER");
-    buffer_add_u32(&library->images,
-                   flags | (preferred && !strcmp(preferred, "sass") ? LOAD_PREFER_SASS : 0));
+    return preferred && !strcmp(preferred, "sass");
+}
+
+void library_end_images(struct library *library, uint32_t flags) {
+    buffer_add_u32(&library->images, flags | (prefers_machine_code() ? LOAD_PREFER_SASS : 0));
 }
 
 enum reply_status library_send(const struct library *library, struct buffer *reply) {
     return daemon_ask(REQUEST_LOAD_MODULE, &library->images, reply);
 }
 
+// Machine code is needed only when the PTX is unusable, and sending it takes time.
+static bool index_ptx_alone(struct library *library) {
+    buffer_free(&library->images);
+    if (prefers_machine_code() || !images_add_without_machine_code(&library->images, library->preserved_image))
+        return false;
+    library_end_images(library, 0);
+    if (UNLOCKED(library_send(library, &library->index)) == REPLY_DONE && read_index(library))
+        return true;
+    library_free_index(library);
+    return false;
+}
+
 static CUresult fetch_index(struct library *library) {
+    if (library->preserved_image && index_ptx_alone(library)) {
+        library->preserved_image = NULL;
+        return CUDA_SUCCESS;
+    }
     if (library->preserved_image) {
         buffer_free(&library->images);
         TRY(images_add_from_memory(&library->images, library->preserved_image));

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from redwarp.errors import BadImage
 from redwarp.ptx import limits
-from redwarp.ptx.fatbin import find_fatbins, read_fatbins
-from support.fatbins import CHIP_SPECIFIC, FAMILY_SPECIFIC, LTO, LZ4, ZSTD, entry, fatbin, group
+from redwarp.ptx.fatbin import find_fatbins, read_fatbins, without_machine_code
+from support.fatbins import CHIP_SPECIFIC, CUBIN, FAMILY_SPECIFIC, LTO, LZ4, ZSTD, entry, fatbin, group
 from support.nvidia import nvcc
 
 SOURCE = Path(__file__).with_name("library.cu")
@@ -121,3 +121,10 @@ def test_damage_gives_a_clean_error_or_payloads_within_their_stated_size(changes
     with suppress(BadImage):
         for found in read_fatbins(data):
             assert all(len(entry.payload()) <= entry.size for entry in found.entries)
+
+
+def test_cubins_are_left_out_only_beside_ptx():
+    ptx, cubin, other = entry(TEXT, flags=LZ4), entry(b"code", kind=CUBIN), entry(b"IR", kind=LTO)
+    assert without_machine_code(fatbin(cubin, ptx, cubin, other)) == fatbin(ptx, other)
+    assert without_machine_code(fatbin(cubin, other)) is None
+    assert without_machine_code(fatbin(ptx)) is None

@@ -1,6 +1,7 @@
 """The cache as a CUDA program meets it."""
 
 import json
+import re
 
 import pytest
 
@@ -14,11 +15,17 @@ def counts(program):
     return result.report["kernels_compiled"], result.report["kernels_cached"]
 
 
+def entry_files(cache):
+    return {path.name for path in cache.rglob("*") if re.match("[0-9a-f]{32}", path.name)}
+
+
 @pytest.mark.parametrize("rdc", [False, True], ids=["whole", "rdc"])
 def test_a_precompiled_program_compiles_nothing(empty_cache, rdc):
     program = scanned.program(rdc=rdc)
     assert redwarp("precompile", program).returncode == 0
-    assert counts(program) == (0, 2)
+    entries = entry_files(empty_cache)
+    assert entries and counts(program) == (0, 2)
+    assert entry_files(empty_cache) == entries, "the driver's request should find precompile's index"
 
 
 def test_kernels_from_machine_code_are_counted_and_cached_apart(empty_cache):

@@ -127,7 +127,7 @@ def test_a_capture_without_room_does_not_harm_the_program(troubles, tmp_path):
         "gather",
         "sh",
         "-c",
-        'ulimit -f 8; exec "$0" gather',
+        'ulimit -f 2; exec "$0" gather',
         troubles,
     ]
     result = redwarp("run", *arguments, cwd=tmp_path)
