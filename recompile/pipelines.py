@@ -9,16 +9,17 @@ def for_llvm(*options: str) -> list[str]:
 
 # At -O0 every register would live in scratch, of which large kernels would need more than there is.
 UNTUNED = ["-O1"]
-# nvcc has vectorised loops, reduced their strength and run LLVM's scalar passes for GPUs. Doing that again
-# costs time and registers.
-COMMON = ["-fno-vectorize", *for_llvm("amdgpu-scalar-ir-passes=false", "disable-lsr")]
+# nvcc has vectorised loops and run LLVM's scalar passes for GPUs. Doing that again costs time and registers.
+COMMON = ["-fno-vectorize", *for_llvm("amdgpu-scalar-ir-passes=false")]
 # nvcc leaves some loops of a known length for ptxas to unroll. The threshold is LLVM's own for loops over LDS
 # variables.
 UNROLLING = ["threshold=1000", "runtime=false", "allow-partial=false", "allow-peeling=false"]
 FAST = ["-O2", *for_llvm(*(f"unroll-{setting}" for setting in UNROLLING))]
 # Computes a value again where FAST would keep it in a register, and unrolls nothing.
-FRUGAL = ["-O1", *for_llvm("opt-disable=licm", "disable-machine-licm", "disable-machine-cse")]
+FRUGAL = ["-O1", *for_llvm("opt-disable=licm", "disable-lsr", "disable-machine-licm", "disable-machine-cse")]
 FRUGAL += for_llvm("amdgpu-load-store-vectorizer", "amdgpu-sdwa-peephole")  # which -O1 would leave out
+# Else CodeGenPrepare starts a block again after each change, which takes quadratic time.
+FRUGAL += for_llvm("cgpp-huge-func=0")
 # Beside a run of straight code that is this long, what FAST saves is small and its spills are likely.
 LONG_RUN_LINES = 2048
 

@@ -12,7 +12,7 @@ FLOAT_TYPES = {"f16": "half", "f32": "float", "f64": "double", "f16x2": "<2 x ha
 LLVM_TYPES = {name: f"i{bits}" for name, bits in TYPE_BITS.items()} | FLOAT_TYPES
 LLVM_TYPES |= {"u16x2": "<2 x i16>", "s16x2": "<2 x i16>"}
 # A run that writes more registers than this has its floating-point results anchored.
-MOST_FREE_RESULTS = 64
+MOST_FREE_RESULTS = 128
 
 
 def anchor(value: Value) -> None:
@@ -33,18 +33,24 @@ class Registers:
         self.start = ir.reserve()
         self.slots: dict[str, tuple[Value, str]] = {}
         self.known: dict[str, Value] = {}
+        self.earlier: dict[str, Value] = {}  # known too, but from before the latest branch
+        self.read_after_branch: set[str] = set()
         self.changed: dict[str, Value] = {}
         self.saves: list[tuple[list[str], dict[str, Value]]] = []
 
     def get(self, register: Register) -> Value:
         value = self.known.get(register.name)
         if value is None:
-            if register.name not in self.slots:
-                kind = LLVM_TYPES[register.type]
-                self.slots[register.name] = self.ir.allocate(kind), kind
-            slot, kind = self.slots[register.name]
-            value = self.known[register.name] = slot.load(kind)
+            self.read_after_branch.add(register.name)
+            value = self.known[register.name] = self.earlier.get(register.name) or self.load(register)
         return value
+
+    def load(self, register: Register) -> Value:
+        if register.name not in self.slots:
+            kind = LLVM_TYPES[register.type]
+            self.slots[register.name] = self.ir.allocate(kind), kind
+        slot, kind = self.slots[register.name]
+        return slot.load(kind)
 
     def set(self, register: Register, value: Value) -> None:
         self.known[register.name] = self.changed[register.name] = value
@@ -53,11 +59,12 @@ class Registers:
         """Before a branch."""
         if self.changed:
             self.saves.append((self.ir.reserve(), self.changed))
-            self.changed = {}
+            self.earlier |= self.known
+            self.known, self.changed = {}, {}
 
     def forget(self) -> None:
         """After paths join."""
-        self.known = {}
+        self.known, self.earlier = {}, {}
 
     def finish(self) -> None:
         with self.ir.inserting(self.start):
@@ -69,5 +76,5 @@ class Registers:
                     if name in self.slots:
                         slot, kind = self.slots[name]
                         slot.store(value.bitcast(kind))
-                        if len(values) > MOST_FREE_RESULTS:
-                            anchor(value)
+                    if len(values) > MOST_FREE_RESULTS and name in self.read_after_branch:
+                        anchor(value)

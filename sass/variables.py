@@ -44,7 +44,8 @@ class Variables:
                 self._names[symbol] = f"{symbol.name} {number}" if symbol.name in taken else symbol.name
                 taken.add(symbol.name)
         self.constants = list(self._constants())
-        self.all = [*self.constants, *(item for name in _GLOBAL_SECTIONS for item in self._globals(name))]
+        self.all = [*self.constants, *self._rest_of_bank()]
+        self.all += (item for name in _GLOBAL_SECTIONS for item in self._globals(name))
 
     def name_of(self, symbol: Symbol) -> str | None:
         return self._names.get(symbol)
@@ -77,6 +78,12 @@ class Variables:
                     align = ADJOINING if piece.offset else 256
                     yield self._variable(piece, "const", align, data, relocations)
             end = symbol.offset + symbol.size
+
+    def _rest_of_bank(self) -> Iterator[Variable]:
+        """`__isGlobal` tests for a window that also counts the constants which ptxas has dropped."""
+        size = _BANK_BYTES - sum(constant.size for constant in self.constants)
+        if self.constants and size:
+            yield Variable(" rest of the bank", "global", "b8", size, ADJOINING, line=0, is_array=True)
 
     def _data(self, name: str) -> tuple[bytes, list[tree.Relocation]]:
         """A section's bytes with the addresses of functions filled in, and the addresses that remain."""

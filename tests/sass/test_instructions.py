@@ -2,12 +2,15 @@
 
 import dataclasses
 import re
+import struct
 
 import pytest
 
 from redwarp.ptx import isa
 from redwarp.tools.conformance import kernel, suite
+from redwarp.tools.conformance.driver import Launch
 from support.ptx_runner import open_gpu
+from support.ptx_text import header
 from support.redwarp import GPU
 from support.sass_builds import assemble
 
@@ -55,3 +58,13 @@ def test_a_few_operations(gpu):
 @pytest.mark.workload
 def test_every_operation(gpu):
     check(gpu, cases_of(OPERATIONS))
+
+
+def test_ptxas_widens_a_negated_short_wrongly(gpu):
+    """Its code negates all 32 bits, and lifted code does what that says. Random programs can meet this."""
+    text = f"""{header()} .visible .entry test(.param .u64 cell) {{ .reg .b64 at; .reg .b16 h; .reg .b32 w;
+        ld.param.u64 at, [cell]; ld.global.u16 h, [at];
+        neg.s16 h, h; cvt.s32.s16 w, h; st.global.u32 [at], w; }}"""
+    for image, expected in ((text, -32768), (assemble(text), 32768)):
+        (cell,) = gpu.run(Launch(image, [bytearray(struct.pack("<i", -32768))], block=(1, 1, 1)))
+        assert struct.unpack("<i", cell) == (expected,)

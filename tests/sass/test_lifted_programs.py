@@ -15,6 +15,8 @@ SOURCES = [source for source in sources_in(*FOLDERS) if source.stem != "newest_t
 ALWAYS = {"module_variables", "rounding", "recursion", "meeting"}
 SLOW = {"address_spaces", "printf", "virtual_calls", "waiting", "mma_gemm", "async_copies", "votes", "stack"}
 BATCH = 50
+# ptxas miscompiles these, so another seed stands in: see test_ptxas_widens_a_negated_short_wrongly.
+STAND_INS = {1163: 2000}
 
 
 def marked(source):
@@ -86,4 +88,8 @@ def test_a_few_random_programs(arch):
 @pytest.mark.parametrize("first", range(0, 2000, BATCH))
 @pytest.mark.parametrize("cuda", [12, 13])
 def test_two_thousand_random_programs(cuda, first):
-    check_random(range(first, first + BATCH), 86, nvcc_12 if cuda == 12 else nvcc)
+    check_random(
+        [STAND_INS.get(seed, seed) for seed in range(first, first + BATCH)],
+        86,
+        nvcc_12 if cuda == 12 else nvcc,
+    )
