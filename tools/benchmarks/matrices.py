@@ -5,15 +5,12 @@ redwarp run --gpu soft:GFX -- python -m redwarp.tools.benchmarks.matrices GFX
 
 import os
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from redwarp.daemon.places import cache_directory
-from redwarp.recompile.compiler import clang_command, lld_command
 from redwarp.recompile.targets import find_target
-from redwarp.recompile.toolchain import run
 from redwarp.tools.benchmarks.kernels import build
 from redwarp.tools.benchmarks.kernels.cases import Case, room, sizes
 from redwarp.tools.benchmarks.kernels.costs import cost_of
@@ -25,25 +22,11 @@ SIDE, DEPTH = 128, 1024
 
 
 def build_both(folder: Path, target: str) -> dict[str, str]:
-    ptx, unlinked, native = (str(folder / name) for name in ("cuda.ptx", "native.o", "native.hsaco"))
-    run([build.find_nvcc(), *build.NVCC_FLAGS["ptx"], str(SOURCE), "-o", ptx])
-    libraries = build.find_device_libraries(Path(f"{cache_directory()}-bench"))
-    flags = [*build.HIP_FLAGS, f"--offload-arch={target}", "-nogpuinc", f"--rocm-device-lib-path={libraries}"]
-    run(
-        [
-            *clang_command(),
-            *flags,
-            f"-I{build.SOURCES}",
-            "-S",
-            "-Xclang",
-            "-emit-obj",
-            str(SOURCE),
-            "-o",
-            unlinked,
-        ]
+    ptx, native = (
+        build.build_cuda(folder, "ptx", [SOURCE]),
+        build.build_native(folder, target, sources=[SOURCE]),
     )
-    run([*lld_command(), "-shared", "--no-undefined", unlinked, "-o", native])
-    return {"redwarp": ptx, "native": native}
+    return {"redwarp": str(ptx), "native": str(native)}
 
 
 def make_case(kernel: str) -> Case:
@@ -55,8 +38,9 @@ def make_case(kernel: str) -> Case:
 
 def main(target: str) -> None:
     os.environ["REDWARP_SOFTGPU"] = "strict,count"
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(build_both(Path(folder), target))
+    folder = Path(f"{cache_directory()}-bench")
+    folder.mkdir(parents=True, exist_ok=True)
+    bench = Bench(build_both(folder, target))
     print(f"{'kernel':16}{'redwarp':>9}{'native':>9}{'ratio':>7}")
     for kernel in KERNELS:
         counts = (bench.measure(side, kernel, make_case(kernel), timed=False) for side in bench.sides)

@@ -51,16 +51,22 @@ def find_device_libraries(folder: Path) -> Path:
     )
 
 
-def built_once(folder: Path, recipe: Sequence[str], build: Callable[[Path, Path], None]) -> Path:
-    """Calls `build(source, output)`, unless the folder holds what these sources and this recipe gave."""
+def built_once(
+    folder: Path, recipe: Sequence[str], build: Callable[[Path, Path], None], sources: Sequence[Path] = ()
+) -> Path:
+    """Calls `build(source, output)`, unless the folder holds what these sources and this recipe gave.
+
+    The sources default to all of SOURCES.
+    """
     digest = hashlib.sha256(repr(recipe).encode())
-    for path in sorted(SOURCES.iterdir()):
+    for path in (*sorted(SOURCES.iterdir()), *sources):
         digest.update(path.read_bytes())
     output = folder / digest.hexdigest()[:16]
     if not output.exists():
         partial = folder / f"partial-{os.getpid()}"
         source = partial.with_suffix(".cu")
-        source.write_text("".join(f"#include <{path.name}>\n" for path in sorted(SOURCES.glob("*.cu"))))
+        included = sources or sorted(SOURCES.glob("*.cu"))
+        source.write_text("".join(f'#include "{path}"\n' for path in included))
         try:
             build(source, partial)
         finally:
@@ -69,7 +75,7 @@ def built_once(folder: Path, recipe: Sequence[str], build: Callable[[Path, Path]
     return output
 
 
-def build_cuda(folder: Path, form: str) -> Path:
+def build_cuda(folder: Path, form: str, sources: Sequence[Path] = ()) -> Path:
     command = [find_nvcc(), *NVCC_FLAGS[form], f"-I{SOURCES}"]
 
     def build(source: Path, output: Path) -> None:
@@ -77,10 +83,12 @@ def build_cuda(folder: Path, form: str) -> Path:
         if result.returncode:
             raise RedwarpError(f"nvcc failed: {result.stderr.strip()}")
 
-    return built_once(folder, command, build)
+    return built_once(folder, command, build, sources)
 
 
-def build_native(folder: Path, target: str, headers: Sequence[str] = ()) -> Path:
+def build_native(
+    folder: Path, target: str, headers: Sequence[str] = (), sources: Sequence[Path] = ()
+) -> Path:
     """`headers` are the flags that bring in AMD's own, in place of sources/hip_subset.h."""
     libraries = f"--rocm-device-lib-path={find_device_libraries(folder)}"
     flags = [*HIP_FLAGS, f"--offload-arch={target}", "-nogpuinc", *headers, libraries, f"-I{SOURCES}"]
@@ -91,4 +99,4 @@ def build_native(folder: Path, target: str, headers: Sequence[str] = ()) -> Path
         output.write_bytes(run([*clang_command(), *flags, *emit]))
         output.write_bytes(run([*lld_command(), "-shared", "--no-undefined", str(output), "-o", "-"]))
 
-    return built_once(folder, [identity(), *flags], build)
+    return built_once(folder, [identity(), *flags], build, sources)
