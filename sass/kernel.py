@@ -12,6 +12,7 @@ from redwarp.sass.variables import Variables, code_address
 from redwarp.terminal import printable
 
 _USUAL_PARAMETER_BASE = 0x160
+_IMMEDIATE_OFFSET = 4  # in an instruction
 _CALL_RELOCATION = 58
 _NO_BOUND = 0xFFFFFFFF
 _MOST_PARAMETER_BYTES = 1 << 16
@@ -81,10 +82,13 @@ class Kernel:
         return code_address(relocation.symbol) + (relocation.addend or 0)
 
     def indirect_callees(self, address: int, is_relative: bool) -> list[int]:
-        """Within one section pointers are offsets in a table in bank 2; elsewhere they are relocated."""
+        """Within a section pointers are offsets, in bank 2 or immediates; elsewhere they are relocated."""
         if is_relative:
             table, base = self.bank(2)[0], address & ~WORD
             pointers = {base + unpacked("<Q", table, at)[0] for at in range(0, len(table) - 7, 8)}
+            code = self._section_at(address)[0]
+            immediates = range(_IMMEDIATE_OFFSET, len(code) - 3, INSTRUCTION_BYTES)
+            pointers |= {base + unpacked("<I", code, at)[0] for at in immediates}
         else:
             pointers = self._taken_addresses
         return sorted(filter(self.starts_function, pointers))

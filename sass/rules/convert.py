@@ -6,6 +6,9 @@ from redwarp.sass.rules.floating import double, flags, real, signed_as_told
 from redwarp.sass.rules.halves import half_of
 from redwarp.sass.values import Value
 
+# By I2IP's width and spacing: the lowest bit of its third operand that fills the rest of the word.
+_REST_OF_PACKING = {("16", 0): 0, ("8", 0): 0, ("8", 1): 16, ("4", 2): 0, ("2", 3): 0}
+
 
 def _float_type(width: str) -> str:
     if width == "8":
@@ -102,18 +105,19 @@ def saturate(machine: Machine) -> Value:
     return machine.code.pure(f"cvt.sat.{_integer_type(machine, machine['to'])}.s32", machine.word("b"))
 
 
-def _pack_integers(machine: Machine, width: str, a: Value, b: Value) -> Value:
+def _pack_integers(machine: Machine, width: str, a: Value, b: Value, rest_from: int = 0) -> Value:
     spelling = f"cvt.pack.sat.{_integer_type(machine, width)}.s32"
     if width == "16":
         return machine.code.pure(spelling, a, b)
-    return machine.code.pure(f"{spelling}.b32", a, b, machine.word("c"))
+    return machine.code.pure(f"{spelling}.b32", a, b, machine.code.shift_right(machine.word("c"), rest_from))
 
 
 @lifts("I2IP")
 def pack_integers(machine: Machine) -> Value:
-    if machine.number("spacing") != {"4": 2, "2": 3}.get(machine["to"], 0):
+    rest_from = _REST_OF_PACKING.get((machine["to"], machine.number("spacing")))
+    if rest_from is None:
         raise Unliftable("this kind of packing is not known")
-    return _pack_integers(machine, machine["to"], machine.word("a"), machine.word("b"))
+    return _pack_integers(machine, machine["to"], machine.word("a"), machine.word("b"), rest_from)
 
 
 @lifts("F2IP")

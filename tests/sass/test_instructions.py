@@ -16,13 +16,14 @@ from support.sass_builds import assemble
 
 ARCH = 89
 # Textures, sparse products and wmma's own layouts are not lifted one to one. For cp.async.mbarrier, ptxas
-# presumes one barrier for the warp. In the rest its code departs from the specification: docs/conformance.md.
+# presumes one barrier for the warp, and for one-way fences it writes zeros. In the rest its code departs from
+# the specification: docs/conformance.md.
 LEFT_OUT = re.compile(
     r"tex|tld4|txq|istypep|su(ld|st|red|q)|wmma|mma\.sp|v(add|sub|absdiff|min|max|shl|shr|set|mad)"
     r"|bf[ei]\.[bsu]64|fns|cvt\.r[mp]\.ftz(\.sat)?\.f16\.f32|cvt\.rna|madc\.hi\.cc\.[su]64|st\.param"
-    r"|cp\.async\.mbarrier"
+    r"|cp\.async\.mbarrier|fence\.(acquire|release)"
 )
-ALWAYS = ["add.carry", "mad.integer", "shf", "div", "sqrt", "cvt.pack", "vote"]
+ALWAYS = ["add.carry", "mad.integer", "shf", "div", "sqrt", "cvt.pack", "vote", "call"]
 OPERATIONS = sorted({form.operation for form in isa.FORMS if 75 <= form.arch <= ARCH})
 
 
