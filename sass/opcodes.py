@@ -125,6 +125,8 @@ def _floating() -> list[Iterator[Row]]:
 
 
 def _memory(order: str) -> list[Iterator[Row]]:
+    # Turing names RZ where only a compare-and-swap has a register.
+    no_third = "@64:8=255" if order == TURING_ORDER else ""
     access = f"{order} {EVICTION} E@72 policy@101"
     load = f"d a=R24 {SIZE} {access} prefetch@68:2"
     store = f"a=R24 {SIZE} {access}"
@@ -167,7 +169,7 @@ def _memory(order: str) -> list[Iterator[Row]]:
             row
             for name, opcode in (("ATOMG", 0x3A8), ("ATOM", 0x38A))
             for row in (
-                op(name, opcode, f"d {atomic} {UPDATE}|EXCH p=P81"),
+                op(name, opcode, f"d {atomic} {UPDATE}|EXCH p=P81 {no_third}"),
                 op(
                     name,
                     opcode + 0x600,
@@ -177,7 +179,7 @@ def _memory(order: str) -> list[Iterator[Row]]:
                 op(f"{name}.CAS", opcode + 1, f"d {atomic} c=R64 p=P81"),
             )
         ),
-        op("ATOMS", 0x38C, f"{shared_atomic} {UPDATE}|EXCH"),
+        op("ATOMS", 0x38C, f"{shared_atomic} {UPDATE}|EXCH {no_third}"),
         op("ATOMS", 0x98C, f"{shared_atomic} {UPDATE}|EXCH u=U64", bit91=True),
         op("ATOMS", 0xF8C, f"{shared_atomic} {counting}", bit91=True),
         op("ATOM", 0xF8A, f"d {atomic} {counting} p=P81 wide@70 described@71", bit91=True),
@@ -251,7 +253,7 @@ def _texture(order: str) -> list[Iterator[Row]]:
     ]
 
 
-def _control() -> list[Iterator[Row]]:
+def _control(is_turing: bool = False) -> list[Iterator[Row]]:
     return [
         op("BRA", 0x947, f"{TARGET} if=!P87 mode@32=|U|DIV|CONV"),
         op("BRA", 0x947, f"{TARGET} if=!P87 mode@32=?|?|DIV|CONV mask=U24 inverted@30", bit91=True),
@@ -273,7 +275,7 @@ def _control() -> list[Iterator[Row]]:
         op("NOP", 0x918),
         op("PMTRIG", 0x801, f"events@32:16 {ALWAYS}"),
         op("LEPC", 0x34E, "d"),
-        alu("NANOSLEEP", 0x15D, f"b {ALWAYS}"),
+        alu("NANOSLEEP", 0x15D, f"b {ALWAYS} @85={int(is_turing)}"),
         op("S2R", 0x919, "d special@72:8"),
         op("S2R", 0x9C3, "d special@72:8", uniform=True),
         op("CS2R", 0x805, "d special@72:8 wide@80"),
@@ -284,5 +286,5 @@ def _control() -> list[Iterator[Row]]:
 def layouts(is_turing: bool) -> dict[int, Layout]:
     """By an instruction's `KEY_BITS`."""
     order = TURING_ORDER if is_turing else AMPERE_ORDER
-    groups = (*_integer(), *_floating(), *_memory(order), *_warp(), *_texture(order), *_control())
+    groups = (*_integer(), *_floating(), *_memory(order), *_warp(), *_texture(order), *_control(is_turing))
     return {key: layout for rows in groups for key, layout in rows}
