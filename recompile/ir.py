@@ -297,7 +297,7 @@ class Builder:
         """`number` in a scalar type, or in every element of a vector."""
         if kind[0] == "i":
             assert isinstance(number, int)
-            return Value(self, kind, *spell_bits(kind, number))
+            return self.from_bits(kind, number)
         count, element = split_vector(kind)
         if element in FLOAT_PACKING:
             number = int.from_bytes(struct.pack("<" + FLOAT_PACKING[element], number), "little")

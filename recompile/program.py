@@ -136,9 +136,6 @@ class Routine:
     def ops(self) -> Iterator[Op]:
         return (op for op in self.body if type(op) is Op)
 
-    def kinds(self) -> set[Kind]:
-        return {op.kind for op in self.body if type(op) is Op}
-
 
 @dataclass
 class Program:

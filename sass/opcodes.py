@@ -253,7 +253,7 @@ def _texture(order: str) -> list[Iterator[Row]]:
     ]
 
 
-def _control(is_turing: bool = False) -> list[Iterator[Row]]:
+def _control(is_turing: bool) -> list[Iterator[Row]]:
     return [
         op("BRA", 0x947, f"{TARGET} if=!P87 mode@32=|U|DIV|CONV"),
         op("BRA", 0x947, f"{TARGET} if=!P87 mode@32=?|?|DIV|CONV mask=U24 inverted@30", bit91=True),

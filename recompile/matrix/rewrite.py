@@ -17,7 +17,7 @@ LOADS = ("ldmatrix", "wmma.load")
 def use_matrix_unit(program: Program) -> None:
     unit = UNITS.get(program.target.matrix_unit)
     for routine in program.routines():
-        if unit and any(kind.form.operation in PRODUCTS for kind in routine.kinds()):
+        if unit and any(op.operation in PRODUCTS for op in routine.ops()):
             rewrite(routine, unit)
 
 

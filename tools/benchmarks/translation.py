@@ -23,13 +23,13 @@ from redwarp.interceptor.gpus import SOFTWARE_TARGET
 from redwarp.names import demangle
 from redwarp.ptx.fatbin import Entry, find_fatbins
 from redwarp.ptx.images import REPORTED_ARCH, module_from_text, ranked_ptx
+from redwarp.recompile.code_object import count_spills
 from redwarp.recompile.targets import Target, find_target
 from redwarp.recompile.translate import compile_kernel, emit_assembly
 from redwarp.tools.benchmarks.kernels.build import find_nvcc
 from redwarp.tools.output import print_table
 
 MEMORY_INSTRUCTION = re.compile(r"^\t(flat|global|scratch|buffer_(?:load|store)|ds|s_load)_", re.MULTILINE)
-SPILLS = re.compile(r"\.vgpr_spill_count:\s+(\d+)")
 
 
 def ptx_entries(path: Path) -> list[Entry]:
@@ -56,7 +56,7 @@ def measure_code(path: Path, every: int, target: Target) -> None:
     for kernel, assembly in sampled_assembly(path, every, target):
         kernels += 1
         accesses.update(MEMORY_INSTRUCTION.findall(assembly))
-        if spilled := sum(map(int, SPILLS.findall(assembly))):
+        if spilled := count_spills(assembly.encode()):
             spilling += 1
             print(f"{spilled:4} spilled by {demangle(kernel)[:90]}", flush=True)
     flat, total = accesses["flat"], accesses.total()
