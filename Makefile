@@ -22,19 +22,24 @@ test-slow: setup
 	$(BIN)/python -m pytest -q -n auto -m slow
 
 # AMD's own HIP, on the software GPU's emulated /dev/kfd. It needs a newer libstdc++ than many systems have.
-ROCM_RELEASES := 6.3.3 6.0.2
-ROCM = $(CURDIR)/build/rocm-$*
+ROCM_RUNS := 7.2 7.2-large_bar 6.3.3
+release = $(word 1,$(subst -, ,$*))
+card = $(word 2,$(subst -, ,$*))
+ROCM = $(CURDIR)/build/rocm-$(release)
 KFD := $(CURDIR)/softgpu/lib/libredwarp-softgpu-kfd.so
 MICROMAMBA = $(or $(shell command -v micromamba),$(error make test-rocm needs micromamba on PATH))
 CONDA_INSTALL = $(MICROMAMBA) create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge
 ROCM_TESTS := tests/end_to_end
 
-test-rocm: $(ROCM_RELEASES:%=test-rocm-%) build/device-libs/installed
+test-rocm: $(ROCM_RUNS:%=test-rocm-%) build/device-libs/installed
 	$(BIN)/python -m pytest -q -m rocm tests/softgpu/test_device_library.py
 
-test-rocm-%: setup build/rocm-%/installed
-	REDWARP_TEST_HIP="$(ROCM)/lib/libamdhip64.so.6" LD_PRELOAD="$(ROCM)/lib/libstdc++.so.6:$(KFD)" \
-	REDWARP_SOFTGPU=strict,gfx1100,gfx1101,memory=2048 \
+.SECONDEXPANSION:
+test-rocm-%: export REDWARP_SOFTGPU_CARD = $(card)
+test-rocm-%: export AMD_COMGR_CACHE_DIR = $(CURDIR)/build/comgr
+test-rocm-%: setup build/rocm-$$(release)/installed
+	REDWARP_TEST_HIP="$(ROCM)/lib/libamdhip64.so.$(firstword $(subst ., ,$*))" \
+	LD_PRELOAD="$(ROCM)/lib/libstdc++.so.6:$(KFD)" REDWARP_SOFTGPU=strict,gfx1100,gfx1101,memory=2048 \
 	$(BIN)/python -m pytest -q -m 'not workload' tests/softgpu/test_hip.py tests/softgpu/test_kfd.py
 	REDWARP_TEST_GPU=amd REDWARP_TEST_ENV="'ROCM_PATH=$(ROCM)' 'LD_PRELOAD=$(KFD)'" \
 	$(BIN)/python -m pytest -q -n auto -m 'not workload and not slow' $(ROCM_TESTS)
@@ -46,11 +51,15 @@ build/rocm-%/installed:
 	$(CONDA_INSTALL) hip-runtime-amd=$*
 	touch $@
 
+build/rocm-7.2/installed: tests/support/rocm_7.py | .venv/installed
+	PYTHONPATH=tests $(BIN)/python -m support.rocm_7 $(@D)
+	touch $@
+
 build/device-libs/installed:
 	$(CONDA_INSTALL) --no-deps rocm-device-libs=6.4.3
 	touch $@
 
-workloads: setup build/rocm-6.3.3/installed
+workloads: setup build/rocm-6.3.3/installed test-rocm-6.0.2
 	$(BIN)/python -m pytest -s -m rocm tests/libraries
 	$(BIN)/python -m pytest -s -m workload
 

@@ -1,4 +1,4 @@
-// The part of libdrm that ROCm uses: to name a device, and for virtual memory management.
+// The part of libdrm that ROCm uses: to name a device, for virtual memory management, and to share memory.
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,6 +11,7 @@
 #define IS_INTEGRATED 1
 
 enum { COMMAND_MMAP = 1, OPERATION_MAP = 1, OPERATION_UNMAP = 2 };
+enum { HEAP_GTT = 2, HEAP_VRAM = 4 };
 
 struct drm_device {
     int descriptor;
@@ -73,8 +74,28 @@ struct imported {
 };
 
 EXPORT int amdgpu_bo_import(struct drm_device *, int, u32 descriptor, struct imported *result) {
-    result->buffer = import_buffer(descriptor, &result->size);
+    result->buffer = import_buffer(descriptor);
+    result->size = result->buffer ? result->buffer->size : 0;
     return result->buffer ? 0 : -EINVAL;
+}
+
+// libdrm's amdgpu_bo_info.
+struct buffer_info {
+    u64 size, alignment;
+    u32 heap;
+    u64 flags;
+    struct metadata metadata;
+};
+
+EXPORT int amdgpu_bo_query_info(struct buffer *buffer, struct buffer_info *info) {
+    u32 heap = buffer->flags & IN_VRAM ? HEAP_VRAM : HEAP_GTT;
+    *info = (struct buffer_info){buffer->size, PAGE_BYTES, heap, .metadata = buffer->metadata};
+    return 0;
+}
+
+EXPORT int amdgpu_bo_set_metadata(struct buffer *buffer, const struct metadata *metadata) {
+    buffer->metadata = *metadata;
+    return 0;
 }
 
 EXPORT int amdgpu_bo_free(struct buffer *buffer) {
@@ -84,7 +105,7 @@ EXPORT int amdgpu_bo_free(struct buffer *buffer) {
 
 // ROCm asks for this number only to turn it into the offset at which the host maps the buffer.
 EXPORT int amdgpu_bo_export(struct buffer *buffer, int, u32 *number) {
-    *number = buffer_offset(buffer) / FILE_ALIGNMENT;
+    *number = buffer->offset / FILE_ALIGNMENT;
     return 0;
 }
 

@@ -14,22 +14,11 @@
 
 #define FILE_BYTES (1ull << 60)
 
-enum { IN_VRAM = 1, USER_POINTER = 4, WRITABLE = 1u << 31 };
-
-struct buffer {
-    atomic_uint references;
-    u64 address, size, offset;
-    u32 flags;
-    int device;
-    atomic_uint mapped_devices;  // a bit for each
-    u8 *bytes;
-};
-
 static _Atomic u64 file_used = FILE_ALIGNMENT, vram_used[MAX_DEVICES];
 static int file = -1;
 
 // The glibc that this is built for has no memfd_create.
-static int new_file(const char *name) {
+int new_file(const char *name) {
     return syscall(SYS_memfd_create, name, MFD_CLOEXEC);
 }
 
@@ -83,8 +72,11 @@ int allocate_memory(void *arguments) {
 void release_buffer(struct buffer *buffer) {
     if (--buffer->references)
         return;
-    if (!(buffer->flags & USER_POINTER)) {
+    if (!(buffer->flags & USER_POINTER))
         munmap(buffer->bytes, buffer->size);
+    if (buffer->origin) {
+        release_buffer(buffer->origin);
+    } else if (!(buffer->flags & USER_POINTER) && !buffer->is_foreign) {
         fallocate(memory_file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, buffer->offset, buffer->size);
         vram_used[buffer->device] -= vram_bytes(buffer);
     }
@@ -151,28 +143,4 @@ int available_memory(void *arguments) {
         return EINVAL;
     request->bytes = (settings.memory << 20) - vram_used[device];
     return 0;
-}
-
-// Stands for a dma-buf with a file that holds the buffer's handle, and so works only within the process.
-int export_memory(void *arguments) {
-    struct {
-        struct buffer *buffer;
-        u32 flags;
-        i32 descriptor;
-    } *request = arguments;
-    request->descriptor = new_file("redwarp-softgpu-buffer");
-    return write(request->descriptor, &request->buffer, sizeof request->buffer) < 0 ? errno : 0;
-}
-
-struct buffer *import_buffer(int descriptor, u64 *size) {
-    struct buffer *buffer;
-    if (pread(descriptor, &buffer, sizeof buffer, 0) != sizeof buffer)
-        return NULL;
-    buffer->references++;
-    *size = buffer->size;
-    return buffer;
-}
-
-u64 buffer_offset(const struct buffer *buffer) {
-    return buffer->offset;
 }
