@@ -12,6 +12,7 @@ SMALL_GRID_BLOCKS, SMALL_GRID_THREADS = 1 << 22, 1 << 27
 MAX_SHARED_BYTES = 101_376
 # In the shared arena, the dynamic part starts at a multiple of this.
 ARENA_STATIC_ALIGN = 1024
+DEFAULT_STACK_BYTES = 1024
 
 
 class Variant(IntFlag):
@@ -19,13 +20,22 @@ class Variant(IntFlag):
     HOST_ATOMICS = 2
     RAGGED_ROWS = 4
     LARGE_GRID = 8
+    # Each multiplies the default limit on the stack.
+    STACK_TIMES_2 = 16
+    STACK_TIMES_4 = 32
+    STACK_TIMES_16 = 64
+    STACK_TIMES_256 = 128
     UNOPTIMISED = 256
+
+
+def stack_limit(variant: Variant) -> int:
+    return DEFAULT_STACK_BYTES << (variant // Variant.STACK_TIMES_2 & 15)
 
 
 class Needs(IntFlag):
     MESSAGES = 1
     HEAP = 2
-    STACK = 4
+    STACK_VARIANT = 4
     HOST_ATOMICS_VARIANT = 8
     RAGGED_ROWS_VARIANT = 16
     ONE_WARP_PER_WAVE = 32
@@ -37,7 +47,7 @@ class StopReason(IntEnum):
     ASSERT = 2
     ABSENT_LANE = 3
     BAD_CALL = 4
-    STACK_FULL = 5
+    STACK_OVERFLOW = 5
 
 
 class Field(NamedTuple):

@@ -64,7 +64,7 @@ class Frame:
         """Calls a function of device/<part>.c. All take the trailer first."""
         self.unit.library.add(part)
         return self.ir.call(
-            result, f"redwarp_{name}", self.launch.trailer, *arguments, attributes="convergent"
+            result, f"redwarp.{name}", self.launch.trailer, *arguments, attributes="convergent"
         )
 
     def read(self, operand: Operand, kind: str, *, cut: bool = False) -> Value:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from redwarp.ptx.isa.form import Slot
 from redwarp.ptx.tree import TYPE_BITS, Integer, Label, Operand, Pair, Register
-from redwarp.recompile import convention
+from redwarp.recompile import attributor, convention
 from redwarp.recompile.abi import TRAILER_SIZE
 from redwarp.recompile.frame import RETURN_LABEL, THREAD_STATE, Frame
 from redwarp.recompile.ir import CONSTANT, ROLLED_LOOP, Value, global_name
 from redwarp.recompile.program import Kind, Malformed, Op, Routine, Unsupported, blaming, items_of
 from redwarp.recompile.rules.barrier import leave_barriers, prepare_barriers
 from redwarp.recompile.rules.registry import RULES, Result, Step
-from redwarp.recompile.rules.stack import giving_back, prepare_reserve
+from redwarp.recompile.rules.stack import check_depth, giving_back, prepare_reserve
 from redwarp.recompile.unit import Unit
 
 # These take registers that are wider than their type.
@@ -30,6 +30,8 @@ def lower(unit: Unit, max_threads: int) -> str:
     common = 'convergent nounwind null_pointer_is_valid "no-builtins"'
     if unit.program.flushes_denormals:
         common += f" {FLUSH_DENORMALS}"
+    if unit.stack.recursive:
+        common += f" {attributor.UNUSED_INPUTS}"
     fewest = max_threads if unit.program.block else 1
     launch = (
         f'norecurse "amdgpu-flat-work-group-size"="{fewest},{max_threads}" "uniform-work-group-size"="true" '
@@ -68,6 +70,8 @@ def lower_kernel(unit: Unit) -> str:
 def lower_function(unit: Unit, routine: Routine) -> str:
     frame = Frame(unit, routine)
     head = convention.enter(frame)
+    if routine.name in unit.stack.recursive:
+        check_depth(frame)
     with giving_back(frame):
         lower_body(frame)
     convention.leave(frame)

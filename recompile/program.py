@@ -12,6 +12,8 @@ from redwarp.ptx.isa.form import Form, Slot, form
 from redwarp.ptx.isa.refused import refusal
 from redwarp.ptx.module import Module
 from redwarp.ptx.tree import (
+    OVERFLOW,
+    STACK_TOP,
     Address,
     Arguments,
     Float,
@@ -30,13 +32,15 @@ from redwarp.ptx.tree import (
 from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.targets import Target
 
-# Instructions that only passes write. No opcode in PTX text can start with a space.
+# Instructions that only passes and the lifter write. No opcode in PTX text can start with a space.
 STOP, GIVE_UP, READY, OPAQUE = " stop", " give_up", " ready", " opaque"
 INTERNAL_FORMS = [
     replace(form("stop", "_", "#reason"), opcode=STOP),
     replace(form("give_up", "_"), opcode=GIVE_UP),
     replace(form("ready", "_", "p:pred, wish:u32, mask:b32"), opcode=READY),
     replace(form("opaque", "_", "d:u32, a:u32"), opcode=OPAQUE),
+    replace(form("stack_top", "_", "d:u32, #least_bytes"), opcode=STACK_TOP),
+    replace(form("overflow", "_"), opcode=OVERFLOW),
 ]
 COMPOUNDS = frozenset((Address, Vector, Arguments, Pair, Not, Selected))
 FORMS_OF: dict[str, list[Form]] = defaultdict(list)

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from redwarp.errors import ToolchainError
-from redwarp.recompile import apertures, folding, regions, saturation, sinking, structurizer
-from redwarp.recompile.code_object import count_spills
+from redwarp.recompile import apertures, attributor, folding, regions, saturation, sinking, structurizer
+from redwarp.recompile.code_object import count_spills, frame_sizes, with_stack
 from redwarp.recompile.compiler import clang_command, lld_command, zig
 from redwarp.recompile.pipelines import pipelines
+from redwarp.recompile.stack import NO_STACK, Stack
 from redwarp.recompile.targets import Target
 
 DEVICE_LIBRARY = Path(__file__).with_name("device")
@@ -48,7 +49,9 @@ def library_bitcode(target: Target, part: str) -> bytes:
     # The wheel keeps clang's own headers where its clang does not look.
     headers = ["-nostdinc", "-isystem", str(zig().with_name("lib") / "include")]
     source = str(DEVICE_LIBRARY / f"{part}.c")
-    return run(clang(target, *LIBRARY_FLAGS, *headers, "-c", source, "-o", "-"))
+    bitcode = run(clang(target, *LIBRARY_FLAGS, *headers, "-c", source, "-o", "-"))
+    # No kernel has a dot in its name. Names stand in the bitcode as plain bytes.
+    return bitcode.replace(b"redwarp_", b"redwarp.")
 
 
 @contextmanager
@@ -82,25 +85,31 @@ def linking_flags(target: Target, library: frozenset[str], folder: Path) -> list
 
 
 def least_spilling(
-    ir: str, target: Target, library: frozenset[str], tuned: bool, folder: Path, output: str
+    ir: str, target: Target, library: frozenset[str], tuned: bool, stack: Stack, folder: Path, output: str
 ) -> bytes:
     linked, attempts = linking_flags(target, library, folder), []
+    for_recursion = ["-fstack-size-section", *attributor.DISABLE] if stack.recursive else []
     for level in pipelines(ir, target, tuned):
-        attempts.append(compile_ir(ir, target, level, linked, output))
+        attempts.append(compile_ir(ir, target, level + for_recursion, linked, output))
         if not count_spills(attempts[-1]):
             return attempts[-1]
     return min(attempts, key=count_spills)
 
 
-def to_assembly(ir: str, target: Target, library: frozenset[str], tuned: bool = True) -> str:
+def to_assembly(
+    ir: str, target: Target, library: frozenset[str], tuned: bool = True, stack: Stack = NO_STACK
+) -> str:
     with scratch_folder() as folder:
-        return least_spilling(ir, target, library, tuned, folder, "-S").decode()
+        return least_spilling(ir, target, library, tuned, stack, folder, "-S").decode()
 
 
-def to_code_object(ir: str, target: Target, library: frozenset[str], tuned: bool = True) -> bytes:
+def to_code_object(
+    ir: str, target: Target, library: frozenset[str], tuned: bool = True, stack: Stack = NO_STACK
+) -> bytes:
     """`library` names the files of the device library that the IR calls."""
     with scratch_folder() as folder:
         unlinked = folder / "kernel.o"
-        unlinked.write_bytes(least_spilling(ir, target, library, tuned, folder, "-c"))
+        unlinked.write_bytes(least_spilling(ir, target, library, tuned, stack, folder, "-c"))
         # Never stripped: ROCm crashes on a code object without a symbol table.
-        return run([*lld_command(), "-shared", "--no-undefined", "--threads=1", str(unlinked), "-o", "-"])
+        linked = run([*lld_command(), "-shared", "--no-undefined", "--threads=1", str(unlinked), "-o", "-"])
+    return with_stack(linked, *stack.layout(*frame_sizes(linked), target)) if stack.recursive else linked

@@ -17,6 +17,7 @@ from redwarp.recompile.passes.gather import gather
 from redwarp.recompile.passes.inline import inline_waiting_functions
 from redwarp.recompile.passes.meetings import arrange_meetings
 from redwarp.recompile.program import Unsupported, blaming
+from redwarp.recompile.stack import local_bytes
 from redwarp.recompile.targets import Target
 from redwarp.recompile.unit import Unit
 from redwarp.recompile.waves import declared_threads, max_threads, max_work_items
@@ -65,13 +66,10 @@ def translate(
 
 def check_limits(unit: Unit) -> None:
     kernel = unit.program.kernel
-    local_bytes = max(
-        sum(variable.size for variable in routine.variables) for routine in unit.program.routines()
-    )
     for what, size, limit in (
         ("parameters", unit.parameter_bytes, MAX_PARAMETER_BYTES),
         ("static shared memory", unit.shared.lds_bytes, unit.target.lds_bytes),
-        ("local memory", local_bytes, unit.target.local_bytes),
+        ("local memory", max(map(local_bytes, unit.program.routines())), unit.target.local_bytes),
     ):
         if size > limit:
             problem = Unsupported(f"{size} bytes of {what} are past the limit of {limit}")
@@ -93,21 +91,23 @@ def emit_assembly(
     module: Module, kernel: str, target: Target, variant: Variant = PLAIN, block: Block = None
 ) -> str:
     unit, ir = translate(module, kernel, target, variant, block)
-    return toolchain.to_assembly(ir, target, frozenset(unit.library), unit.program.is_tuned)
+    return toolchain.to_assembly(ir, target, frozenset(unit.library), unit.program.is_tuned, unit.stack)
 
 
 def compile_kernel(
     module: Module, kernel: str, target: Target, variant: Variant = PLAIN, block: Block = None
 ) -> CompiledKernel:
     unit, ir = translate(module, kernel, target, variant, block)
-    code_object = toolchain.to_code_object(ir, target, frozenset(unit.library), unit.program.is_tuned)
+    code_object = toolchain.to_code_object(
+        ir, target, frozenset(unit.library), unit.program.is_tuned, unit.stack
+    )
     resources = read_resources(code_object, kernel)
     x, y, z = unit.program.block or (0, 0, 0)
     # Without a bound LLVM plans for 1,024 threads, which leaves each fewer registers than it could have.
     if resources.spilled_registers and not declared_threads(unit.program):
         unit.needs |= Needs.BLOCK_VARIANT
     launch = LaunchInfo(
-        needs=unit.needs | (Needs.STACK if resources.dynamic_stack else 0),
+        needs=unit.needs,
         trailer_offset=unit.trailer_offset,
         static_shared=unit.shared.static_bytes,
         lds_bytes=resources.lds_bytes,

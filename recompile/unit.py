@@ -1,10 +1,11 @@
 """What the functions of one kernel share while they are lowered."""
 
 from redwarp.ptx.module import layout
-from redwarp.recompile.abi import Variant
+from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.passes.barriers import plan_barriers
 from redwarp.recompile.program import Program, routines_reaching
 from redwarp.recompile.shared import SharedLayout, align_up
+from redwarp.recompile.stack import plan_stack
 
 
 class Unit:
@@ -12,7 +13,8 @@ class Unit:
         self.program = program
         self.module = program.module
         self.target = program.target
-        self.needs = program.needs
+        self.stack = plan_stack(program)
+        self.needs = program.needs | (Needs.STACK_VARIANT if self.stack.may_overflow else 0)
         parameters = program.kernel.signature.parameters
         offsets, self.parameter_bytes = layout(parameters)
         self.parameter_offsets = {

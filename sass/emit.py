@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from redwarp.ptx import tree
 from redwarp.ptx.tree import (
+    STACK_TOP,
     Address,
     Arguments,
     Float,
@@ -48,8 +49,7 @@ from redwarp.sass.values import (
 )
 
 STACK_NAME = " stack"
-# What a thread gets beyond its known frames if it calls alloca, and if it recurses. In that case ROCm
-# allows 16 KiB in all, which must also hold the frames of the translated functions.
+# What a thread gets beyond its known frames under the default limit, if it calls alloca and if it recurses.
 SPARE_STACK_BYTES, SPARE_RECURSIVE_BYTES = 16384, 6144
 _SIZES = {"pred": 1, "b32": 4}
 
@@ -84,7 +84,7 @@ class Needs:
         self._count += 1
         node.number = self._count
         self._pending += (node.guard, *node.sources)
-        self.uses_stack |= node.spelling in (STACK, STACK_BOTTOM)
+        self.uses_stack |= node.spelling == STACK
         if node.spelling == UNKNOWN:
             raise self.kernel.refusal(node.place, node.origin)
         if node.spelling == PARAMETER:
@@ -118,9 +118,11 @@ class Writer:
         self.kernel = shared.kernel
         self.functions = functions
         self.needs = Needs(shared, functions)
+        size = self.kernel.stack_bytes + -self.kernel.stack_bytes % 16
+        self.stack = Variable(STACK_NAME, "local", "b8", size, 16, line=0, is_array=True)
+        # A stack without a bound is not that variable: the translator sizes it, by the program's limit.
         spare = SPARE_RECURSIVE_BYTES if shared.is_recursive else SPARE_STACK_BYTES
-        size = self.kernel.stack_bytes + spare * shared.stack_is_unbounded
-        self.stack = Variable(STACK_NAME, "local", "b8", size + -size % 16, 16, line=0, is_array=True)
+        self.unbounded_bytes = size + spare if shared.stack_is_unbounded else 0
         self.body: list[Instruction | Label] = []
         self.line = 0
         self.in_kernel = True
@@ -141,7 +143,7 @@ class Writer:
                     self.move(_formal("result", register), block.registers[register])
                 self.add("ret")
         if self.in_kernel:
-            variables = [self.stack] if self.needs.uses_stack else []
+            variables = [self.stack] if self.needs.uses_stack and not self.unbounded_bytes else []
             name, signature = kernel.symbol.name, kernel.signature
             return Function(name, True, signature, kernel.directives, kernel.file, 0, self.body, variables)
         signature = Signature(
@@ -184,10 +186,11 @@ class Writer:
         first = node.sources[0] if node.sources else 0
         if isinstance(node.origin, Call):
             self.call(node, node.origin)
-        elif node.spelling in (STACK, STACK_BOTTOM):
+        elif node.spelling == STACK_BOTTOM:
+            self.add("stacksave.u32", _register(node))
+        elif node.spelling == STACK:
             assert isinstance(first, int)
-            offset = self.stack.size + first if node.spelling == STACK else 0
-            self.add("mov.u32", _register(node), Symbol(STACK_NAME, offset))
+            self.stack_address(_register(node), first)
         elif node.spelling == HIGH:
             self.add("mov.b64", Vector((Sink(), _register(node))), self.operand(first, node))
         elif node.spelling == MERGE:
@@ -201,6 +204,13 @@ class Writer:
         else:
             sources = (self.operand(source, node) for source in node.sources)
             self.add(node.spelling, *_destinations(node), *sources, guard=node.guard)
+
+    def stack_address(self, result: Register, offset: int) -> None:
+        if self.unbounded_bytes:
+            self.add(STACK_TOP, result, Integer(self.unbounded_bytes))
+            self.add("add.s32", result, result, Integer(offset))
+        else:
+            self.add("mov.u32", result, Symbol(STACK_NAME, self.stack.size + offset))
 
     def load_kernel_parameter(self, node: Node) -> None:
         """In PTX a function can reach its kernel's parameters only by their generic address."""
@@ -243,7 +253,7 @@ class Writer:
     def address(self, base: Value | tree.Operand, offset: int, more: tuple[tree.Operand, ...]) -> Address:
         if isinstance(base, int):
             return Address(None, base + offset, more)
-        if isinstance(base, Node) and base.spelling == STACK:
+        if isinstance(base, Node) and base.spelling == STACK and not self.unbounded_bytes:
             assert isinstance(base.sources[0], int)
             return Address(Symbol(STACK_NAME), self.stack.size + base.sources[0] + offset)
         assert isinstance(base, Node | Symbol)

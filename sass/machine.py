@@ -6,6 +6,7 @@ Uniform registers are ordinary ones here. The compiler uses them only where all 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from redwarp.ptx.tree import OVERFLOW
 from redwarp.sass.banks import read_constant, relocated
 from redwarp.sass.decoder import Decoded, Unliftable
 from redwarp.sass.encoding import UR, Operand, P
@@ -178,7 +179,7 @@ class Machine:
         base = step[0] if step and isinstance(step[1], int) else pointer
         self.shared.stack_is_unbounded |= not (isinstance(base, Node) and base.spelling == PARAMETER)
         is_past = self.code.compare("lt", "s32", pointer, self.registers[STACK_LIMIT])
-        check = self.code.append("trap", "")
+        check = self.code.append(OVERFLOW, "")
         check.guard = is_past
         self.shared.stack_checks.append(check)
 

@@ -8,26 +8,33 @@ enum {
     VARIANT_HOST_ATOMICS = 2,
     VARIANT_RAGGED_ROWS = 4,
     VARIANT_LARGE_GRID = 8,
-    VARIANT_COUNT = 16,
+    VARIANT_STACK_DOUBLED = 16,  // Four bits count how often the default limit is doubled.
 };
 // Asked for with every kernel of a process, or with none.
 enum { VARIANT_UNOPTIMISED = 256 };
 enum {
     NEEDS_MESSAGES = 1,
     NEEDS_HEAP = 2,
-    NEEDS_STACK = 4,
+    NEEDS_STACK_VARIANT = 4,
     NEEDS_HOST_ATOMICS_VARIANT = 8,
     NEEDS_RAGGED_ROWS_VARIANT = 16,
     NEEDS_ONE_WARP_PER_WAVE = 32,
     NEEDS_BLOCK_VARIANT = 64,
 };
-enum { STOP_NONE, STOP_TRAP, STOP_ASSERT, STOP_WARP_MASK, STOP_BAD_CALL, STOP_ALLOCA, STOP_OUTSIDE_SURFACE };
+enum { STOP_NONE, STOP_TRAP, STOP_ASSERT, STOP_WARP_MASK, STOP_BAD_CALL, STOP_OVERFLOW, STOP_OUTSIDE_SURFACE };
 
-enum { MAX_PARAMETER_BYTES = 32764 };
+enum { MAX_PARAMETER_BYTES = 32764, DEFAULT_STACK_BYTES = 1024 };
 
 // The most blocks along x that need no VARIANT_LARGE_GRID.
 static inline uint32_t largest_small_grid(uint32_t block_x) {
     return block_x <= 32 ? 1 << 22 : (1 << 27) / block_x;
+}
+
+static inline unsigned stack_variant(uint64_t limit) {
+    unsigned doublings = 0;
+    while ((uint64_t)DEFAULT_STACK_BYTES << doublings < limit)
+        doublings++;
+    return doublings * VARIANT_STACK_DOUBLED;
 }
 
 struct trailer {

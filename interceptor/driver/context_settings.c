@@ -7,7 +7,7 @@
 static const struct {
     size_t initial, most;
 } limits[LIMIT_COUNT] = {
-    [CU_LIMIT_STACK_SIZE] = {1024, 512 << 10},
+    [CU_LIMIT_STACK_SIZE] = {DEFAULT_STACK_BYTES, 512 << 10},
     [CU_LIMIT_PRINTF_FIFO_SIZE] = {1 << 20, SIZE_MAX},
     [CU_LIMIT_MALLOC_HEAP_SIZE] = {8 << 20, SIZE_MAX},
     [CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH] = {2, 24},

@@ -36,7 +36,6 @@ struct device {
 
     struct context *primary;
     bool holds_fault;             // HIP may repeat a fault that its context has already been told of.
-    size_t stack_bytes;           // What HIP has been told.
     hipStream_t transfer_stream;  // For the driver's own copies.
     hipEvent_t cooperative_done;  // The end of the latest cooperative launch.
 };

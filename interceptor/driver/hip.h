@@ -25,7 +25,6 @@ enum hip_attribute {
 };
 
 enum {
-    HIP_LIMIT_STACK = 0,
     HIP_COPY_BY_ADDRESS = 4,
     HIP_HOST_PORTABLE = 1,
     HIP_HOST_MAPPED = 2,
@@ -76,7 +75,6 @@ enum { HIP_PROPERTIES_BYTES = 4096, HIP_TARGET_OFFSET_IN_5 = 396, HIP_TARGET_OFF
 #define HIP_OPTIONAL_FUNCTIONS(X)                                                                            \
     X(GetDeviceProperties, (void *properties, int device))                                                   \
     X(GetDevicePropertiesR0600, (void *properties, int device))                                              \
-    X(DeviceSetLimit, (int limit, size_t value))                                                             \
     X(DeviceCanAccessPeer, (int *can, int device, int peer))                                                 \
     X(DeviceEnablePeerAccess, (int peer, unsigned flags))                                                    \
     X(ModuleOccupancyMaxActiveBlocksPerMultiprocessor,                                                       \

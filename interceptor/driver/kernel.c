@@ -44,8 +44,11 @@ void kernel_free(struct kernel *kernel) {
     handle_close(&kernel->object);
     for (int device = 0; kernel->on_device && device < device_count; device++) {
         struct kernel_on_device *placed = &kernel->on_device[device];
-        for (int variant = 0; variant < VARIANT_COUNT; variant++)
-            unload_code(&placed->variants[variant], &devices[device]);
+        unload_code(&placed->plain.code, &devices[device]);
+        for (struct variant *variant; (variant = placed->plain.next); free(variant)) {
+            placed->plain.next = variant->next;
+            unload_code(&variant->code, &devices[device]);
+        }
         for (int shape = 0; placed->shapes && shape < MOST_SHAPES; shape++)
             unload_code(&placed->shapes->list[shape].code, &devices[device]);
         free(placed->shapes);
@@ -154,8 +157,14 @@ CUresult kernel_code(struct kernel *kernel, struct device *device, unsigned vari
                      const struct code **result) {
     struct kernel_on_device *placed;
     TRY(kernel_on_device(kernel, device, &placed));
-    *result = &placed->variants[variant];
-    return provide_code(kernel, device, variant, NULL, &placed->variants[variant]);
+    struct variant *found = &placed->plain;
+    for (; found->flags != variant; found = found->next) {
+        if (!found->next)
+            found->next = duplicate(&(struct variant){.flags = variant}, sizeof *found);
+        REQUIRE_MEMORY(found->next);
+    }
+    *result = &found->code;
+    return provide_code(kernel, device, variant, NULL, &found->code);
 }
 
 static int64_t blocks_until_hot(const struct code *general, const unsigned block[3]) {
@@ -173,14 +182,15 @@ static int64_t blocks_until_hot(const struct code *general, const unsigned block
 }
 
 // NULL when the kernel has had too many shapes.
-static struct shape *find_shape(struct kernel_on_device *placed, unsigned variant, const unsigned block[3]) {
+static struct shape *find_shape(struct kernel_on_device *placed, const struct code *general, unsigned variant,
+                                const unsigned block[3]) {
     if (!placed->shapes)
         placed->shapes = calloc(1, sizeof *placed->shapes);
     for (int index = 0; placed->shapes && index < MOST_SHAPES; index++) {
         struct shape *shape = &placed->shapes->list[index];
         if (!shape->block[0])
             *shape = (struct shape){variant, {block[0], block[1], block[2]},
-                                    .blocks_left = blocks_until_hot(&placed->variants[variant], block)};
+                                    .blocks_left = blocks_until_hot(general, block)};
         if (shape->variant == variant && !memcmp(shape->block, block, sizeof shape->block))
             return shape;
     }
@@ -191,7 +201,7 @@ CUresult kernel_code_for_launch(struct kernel *kernel, struct device *device, un
                                 const unsigned grid[3], const unsigned block[3], struct chosen_code *chosen) {
     static int64_t endless;
     TRY(kernel_code(kernel, device, variant, &chosen->code));
-    struct shape *shape = find_shape(&kernel->on_device[device->ordinal], variant, block);
+    struct shape *shape = find_shape(&kernel->on_device[device->ordinal], chosen->code, variant, block);
     if (shape && !shape->is_hot) {
         int64_t blocks = (int64_t)grid[0] * grid[1] * grid[2];
         shape->is_hot = blocks > shape->blocks_left;

@@ -73,13 +73,14 @@ static CUresult copy_parameters(const struct launch *launch, const struct kernel
 }
 
 static unsigned choose_variant(const struct launch *launch, const struct code *code,
-                               const struct device *device) {
+                               const struct context *context) {
     bool host_atomics = host_allocation_count && code->needs & NEEDS_HOST_ATOMICS_VARIANT;
     const unsigned *block = launch->block;
     bool ragged = code->needs & NEEDS_RAGGED_ROWS_VARIANT && block[0] % WARP_SIZE && block[1] * block[2] > 1;
     bool large = launch->grid[0] > largest_small_grid(block[0]);
     return (large ? VARIANT_LARGE_GRID : 0) |
-           (exceeds_lds(code, device, launch->shared_bytes) ? VARIANT_SHARED_IN_GLOBAL : 0) |
+           (code->needs & NEEDS_STACK_VARIANT ? stack_variant(context->limits[CU_LIMIT_STACK_SIZE]) : 0) |
+           (exceeds_lds(code, context->device, launch->shared_bytes) ? VARIANT_SHARED_IN_GLOBAL : 0) |
            (host_atomics ? VARIANT_HOST_ATOMICS : 0) | (ragged ? VARIANT_RAGGED_ROWS : 0);
 }
 
@@ -88,7 +89,7 @@ static CUresult provide_for(const struct code *code, struct context *context) {
     if (!services->block || code->needs & ~services->provided)
         TRY(services_provide(context, code->needs));
     services_print_messages(services);  // That makes room.
-    return code->needs & NEEDS_STACK ? services_provide_stack(context, code->local_bytes) : CUDA_SUCCESS;
+    return CUDA_SUCCESS;
 }
 
 // The largest part of the grid that one dispatch can take.
@@ -163,7 +164,7 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
     const struct code *plain;
     TRY(kernel_code(kernel, device, 0, &plain));
     TRY(check_shape(launch, function, plain));
-    unsigned variant = choose_variant(launch, plain, device);
+    unsigned variant = choose_variant(launch, plain, context);
     struct chosen_code chosen;
     TRY(kernel_code_for_launch(kernel, device, variant, launch->grid, launch->block, &chosen));
     const struct code *code = chosen.code;
@@ -199,7 +200,7 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
     }
     // The variant may have changed while its code was fetched.
     if (!launch->cooperative && !(variant & (VARIANT_SHARED_IN_GLOBAL | VARIANT_LARGE_GRID)) &&
-        lanes_per_thread(code) == 1 && variant == choose_variant(launch, plain, device))
+        lanes_per_thread(code) == 1 && variant == choose_variant(launch, plain, context))
         relaunch_remember(launch->function, function, chosen, trailer);
     return send_to_gpu(launch, code, arguments, stream);
 }

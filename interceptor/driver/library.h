@@ -27,7 +27,11 @@ struct settings {
 };
 
 struct kernel_on_device {
-    struct code variants[VARIANT_COUNT];
+    struct variant {
+        unsigned flags;
+        struct code code;
+        struct variant *next;
+    } plain;  // The others follow it.
     struct settings settings;
     struct shapes *shapes;  // The blocks that it has been launched with: kernel.c.
 };

@@ -251,6 +251,6 @@ CUresult api_cuFuncIsLoaded(int *state, CUfunction handle) {
     struct kernel_on_device *placed;
     TRY(kernel_on_device(function->kernel, function->module->context->device, &placed));
     *state =
-        placed->variants[0].function ? CU_FUNCTION_LOADING_STATE_LOADED : CU_FUNCTION_LOADING_STATE_UNLOADED;
+        placed->plain.code.function ? CU_FUNCTION_LOADING_STATE_LOADED : CU_FUNCTION_LOADING_STATE_UNLOADED;
     return CUDA_SUCCESS;
 }

@@ -5,14 +5,8 @@
 #include "log.h"
 #include "messages.h"
 
-enum {
-    // Records hold their format strings, which CUDA's do not, so the same limit needs more room.
-    MESSAGE_ROOM_FACTOR = 8,
-    // AMD's calling convention saves more registers in a frame than NVIDIA's.
-    STACK_FACTOR = 8,
-    SAFE_STACK_BYTES = 16000,  // Every HIP allows this much.
-    MOST_STACK_BYTES = 130000,
-};
+// Records hold their format strings, which CUDA's do not, so the same limit needs more room.
+enum { MESSAGE_ROOM_FACTOR = 8 };
 
 static CUresult allocate_with(struct device *device, CUdeviceptr *address, const void *data, size_t size) {
     CUdeviceptr fresh;
@@ -75,20 +69,6 @@ CUresult services_provide(struct context *context, uint32_t needs) {
     return CUDA_SUCCESS;
 }
 
-// HIP's limit belongs to the device, so it only grows.
-CUresult services_provide_stack(struct context *context, size_t fixed_bytes) {
-    size_t wanted = MIN(fixed_bytes + STACK_FACTOR * context->limits[CU_LIMIT_STACK_SIZE], MOST_STACK_BYTES);
-    if (wanted <= context->device->stack_bytes)
-        return CUDA_SUCCESS;
-    if (HIP(DeviceSetLimit, HIP_LIMIT_STACK, wanted)) {
-        TRY(HIP(DeviceSetLimit, HIP_LIMIT_STACK, MIN(wanted, SAFE_STACK_BYTES)));
-        say_once("this HIP limits a thread's stack to %d bytes, which deep recursion may overflow",
-                 SAFE_STACK_BYTES);
-    }
-    context->device->stack_bytes = wanted;
-    return CUDA_SUCCESS;
-}
-
 // The barrier of cooperative_groups leaves its count at zero, so launches that take turns can share one.
 CUresult services_provide_grid_workspace(struct context *context) {
     const struct {
@@ -126,7 +106,8 @@ static const struct stop {
     [STOP_ASSERT] = {CUDA_ERROR_ASSERT, NULL},  // It has spoken for itself.
     [STOP_WARP_MASK] = {CUDA_ERROR_LAUNCH_FAILED, "a warp operation names a lane that cannot arrive"},
     [STOP_BAD_CALL] = {CUDA_ERROR_INVALID_PC, "it called a pointer to no function of that signature"},
-    [STOP_ALLOCA] = {CUDA_ERROR_LAUNCH_FAILED, "its alloca calls took more than 16 KiB"},
+    [STOP_OVERFLOW] = {CUDA_ERROR_HARDWARE_STACK_ERROR,
+                       "a thread overflowed its stack, whose size follows cudaLimitStackSize"},
     [STOP_OUTSIDE_SURFACE] = {CUDA_ERROR_ILLEGAL_ADDRESS, "it reached outside a surface"},
 };
 

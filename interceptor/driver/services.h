@@ -1,4 +1,4 @@
-// What a context provides to its kernels: the status record, the message buffer, the heap and the stack.
+// What a context provides to its kernels: the status record, the message buffer and the heap.
 #pragma once
 
 #include "abi.h"
@@ -19,7 +19,6 @@ struct services {
 };
 
 CUresult services_provide(struct context *context, uint32_t needs);
-CUresult services_provide_stack(struct context *context, size_t fixed_bytes);
 CUresult services_provide_grid_workspace(struct context *context);
 void services_release(struct services *services);
 

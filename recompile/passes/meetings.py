@@ -18,6 +18,7 @@ from redwarp.recompile.passes.divergence import ATOMICS, PARTS_LANES, PAUSES, PO
 from redwarp.recompile.passes.flow import Block, Graph, join, parted_region, reach
 from redwarp.recompile.passes.schedule import meeting_key, schedule
 from redwarp.recompile.program import GIVE_UP, Op, Program, Routine, call_parts
+from redwarp.recompile.stack import recursive_functions
 from redwarp.recompile.waves import is_paired
 
 # A site, and the header of the loop that a lane goes round before it gets there.
@@ -27,13 +28,15 @@ Arrival = tuple[Block, Block | None]
 MOST_BLOCKS_FOR_BAR_SYNC = 100
 # Past this, half-empty waves cost less than scheduling two warps.
 MOST_BLOCKS_FOR_WARPS = 200
+STOPS = frozenset(("trap", "stop", "alloca", "overflow"))
+SURFACE_ACCESSES = frozenset(("suld", "sust", "sured"))
 
 
 def arrange_meetings(program: Program) -> None:
     hidden_in_calls = any(
         op.kind.form.meeting for function in program.functions.values() for op in function.ops()
     )
-    can_stop = any(is_stop(op) for op in program.ops() if op.operation in ("trap", "stop", "call"))
+    can_stop = any(map(is_stop, program.ops())) or bool(recursive_functions(program))
     pairing.unpair_for_unseen_waits(program)
     for routine in program.routines():
         if any(op.kind.form.meeting or is_poll(op) or op.operation in PAUSES for op in routine.ops()):
@@ -41,9 +44,9 @@ def arrange_meetings(program: Program) -> None:
 
 
 def is_stop(op: Op) -> bool:
-    return op.operation in ("trap", "stop") or (
-        op.operation == "call" and call_parts(op)[1] == "__assertfail"
-    )
+    if op.operation == "call":
+        return call_parts(op)[1] in ("__assertfail", "free")
+    return op.operation in STOPS or (op.kind.form.opcode in SURFACE_ACCESSES and ".trap" in op.kind.spelling)
 
 
 def arrange(program: Program, routine: Routine, watch: bool, can_stop: bool) -> None:

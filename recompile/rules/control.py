@@ -2,7 +2,7 @@
 
 from redwarp.ptx.tree import Arguments, Label
 from redwarp.recompile.abi import StopReason
-from redwarp.recompile.frame import RETURN_LABEL
+from redwarp.recompile.frame import RETURN_LABEL, Frame
 from redwarp.recompile.ir import Value
 from redwarp.recompile.rules.registry import Step, lowers
 
@@ -46,9 +46,13 @@ def exit_thread(step: Step) -> None:
     go_to(step, RETURN_LABEL, guarded=False)
 
 
+def stop_wave(frame: Frame, reason: int) -> None:
+    frame.library_call("warps", "void", "stop", frame.ir.constant("i32", reason))
+
+
 @lowers("stop")
 def stop(step: Step, reason: int) -> None:
-    step.frame.library_call("warps", "void", "stop", step.ir.constant("i32", reason))
+    stop_wave(step.frame, reason)
 
 
 @lowers("give_up")

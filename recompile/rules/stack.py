@@ -1,17 +1,20 @@
-"""`alloca`, from a reserve of each thread. LLVM's own would take a wave's worth of stack for each lane."""
+"""The stack: its overflow, and the reserve of each thread from which `alloca` and lifted code take theirs.
+
+LLVM's own `alloca` would take a wave's worth of stack for each lane.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from redwarp.ptx.tree import TYPE_BITS
 from redwarp.recompile.abi import StopReason
+from redwarp.recompile.code_object import DEEPEST_FRAME
 from redwarp.recompile.frame import Frame
-from redwarp.recompile.ir import Value
+from redwarp.recompile.ir import CONSTANT, Value
 from redwarp.recompile.program import Malformed, Op
-from redwarp.recompile.rules.control import stop
+from redwarp.recompile.rules.control import stop_wave
 from redwarp.recompile.rules.registry import Step, lowers
 
-RESERVE_BYTES = 16 * 1024
 STACK_ALIGN = 16
 
 
@@ -20,10 +23,20 @@ def is_alloca(op: Op) -> bool:
 
 
 def prepare_reserve(frame: Frame) -> None:
-    if any(map(is_alloca, frame.unit.program.ops())):
-        start = frame.ir.allocate(f"[{RESERVE_BYTES} x i8]", STACK_ALIGN).cast("ptrtoint", "i32")
+    if size := frame.unit.stack.reserve_bytes:
+        start = frame.ir.allocate(f"[{size} x i8]", STACK_ALIGN).cast("ptrtoint", "i32")
         frame.thread_state("stack").store(start)
-        frame.thread_state("stack_end").store(start + RESERVE_BYTES)
+        frame.thread_state("stack_end").store(start + size)
+
+
+def check_depth(frame: Frame) -> None:
+    """Opens a recursive function. How deep its frame may lie is known only once all frames are laid out."""
+    ir = frame.ir
+    definition = f"@{DEEPEST_FRAME} = hidden addrspace(4) externally_initialized constant i32 0"
+    frame.unit.declarations[DEEPEST_FRAME] = definition
+    deepest = Value(ir, CONSTANT, f"@{DEEPEST_FRAME}").load("i32", invariant=True)
+    with ir.when(ir.allocate("i32").cast("ptrtoint", "i32").compare("ugt", deepest)):
+        stop_wave(frame, StopReason.STACK_OVERFLOW)
 
 
 @contextmanager
@@ -43,9 +56,19 @@ def allocate(step: Step, size: Value, align: int = STACK_ALIGN) -> Value:
     start = top.load("i32") + (align - 1) & -align
     end = step.ir.intrinsic("uadd.sat", start.resize(size.bits), size)
     with step.ir.when(end.compare("ugt", step.frame.thread_state("stack_end").load("i32").resize(size.bits))):
-        stop(step, StopReason.STACK_FULL)
+        overflow(step)
     top.store(end.resize(32))
     return start.resize(size.bits)
+
+
+@lowers("overflow")
+def overflow(step: Step) -> None:
+    stop_wave(step.frame, StopReason.STACK_OVERFLOW)
+
+
+@lowers("stack_top")
+def stack_top(step: Step, least_bytes: int) -> Value:
+    return step.frame.thread_state("stack_end").load("i32")
 
 
 @lowers("stacksave")

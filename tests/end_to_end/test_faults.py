@@ -7,12 +7,13 @@ import pytest
 from support.nvidia import PROGRAMS
 from support.programs import build
 from support.redwarp import run_program
+from support.sass_builds import only
 
 FAULTS = PROGRAMS / "faults"
 
 
-def run_kernel(name, **options):
-    run = run_program(build(FAULTS / "stopping_kernels.cu"), name, **options)
+def run_kernel(name, *flags, **options):
+    run = run_program(build(FAULTS / "stopping_kernels.cu", *flags), name, **options)
     assert run.returncode == 0, run.stderr
     assert run.report["launches"] == 1
     assert run.report["refused"] == []
@@ -49,6 +50,14 @@ def test_an_assertion_that_holds_is_silent():
 @pytest.mark.parametrize("kernel", ["trap_in_one_lane", "trap_while_others_wait"])
 def test_a_trap_ends_the_kernel(kernel):
     assert run_kernel(kernel).stdout == sticky("cudaErrorLaunchFailure")
+
+
+@pytest.mark.parametrize("flags", [[], [only(86)]], ids=["ptx", "sass"])
+@pytest.mark.parametrize("way", ["in_small_steps", "in_large_steps", "while_others_wait"])
+def test_an_overflow_of_the_stack_says_that_it_is_one(way, flags):
+    run = run_kernel(f"overflow_{way}", *flags)
+    assert run.stdout == sticky("cudaErrorHardwareStackError")
+    assert f"kernel overflow_{way} stopped: a thread overflowed its stack" in run.stderr
 
 
 def test_a_refused_kernel_fails_alone():

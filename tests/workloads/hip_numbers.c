@@ -46,7 +46,6 @@ SAME_NUMBER(HIP_VERSION_MAJOR < 6 ? HIP_TARGET_OFFSET_IN_5 : HIP_TARGET_OFFSET_I
             offsetof(hipDeviceProp_t, gcnArchName));
 _Static_assert(sizeof(hipDeviceProp_t) <= HIP_PROPERTIES_BYTES, "the properties do not fit");
 
-SAME_NUMBER(HIP_LIMIT_STACK, hipLimitStackSize);
 SAME_NUMBER(HIP_VIRTUAL_MEMORY, hipDeviceAttributeVirtualMemoryManagementSupported);
 SAME_NUMBER(CU_MEM_ALLOCATION_TYPE_PINNED, hipMemAllocationTypePinned);
 SAME_NUMBER(CU_MEM_LOCATION_TYPE_DEVICE, hipMemLocationTypeDevice);

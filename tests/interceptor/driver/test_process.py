@@ -47,7 +47,8 @@ def test_a_full_printf_buffer_loses_only_the_newest_lines_and_says_so(runner):
 def test_a_kernel_that_stops_is_explained(runner):
     assert runner.run("a_trap_is_sticky").stderr == "redwarp: kernel give_up stopped: it executed trap\n"
     assert (
-        "greedy stopped: its alloca calls" in runner.run("an_alloca_past_the_stack_stops_its_kernel").stderr
+        "greedy stopped: a thread overflowed"
+        in runner.run("an_alloca_past_the_stack_stops_its_kernel").stderr
     )
     place = r".*kernels.cu:\d+: void insist\(int\): block: \[0,0,0\], thread: \[0,0,0\]"
     assert re.fullmatch(

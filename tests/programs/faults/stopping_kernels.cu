@@ -35,6 +35,23 @@ extern "C" __global__ void trap_while_others_wait(int *values) {
     }
 }
 
+template <int WORDS> __device__ __noinline__ int bottomless(int depth) {
+    volatile int frame[WORDS];
+    frame[depth % WORDS] = depth;
+    return depth < 0 ? 0 : frame[bottomless<WORDS>(depth + 1) % WORDS];
+}
+
+extern "C" __global__ void overflow_in_small_steps(int *values) { values[0] = bottomless<2>(values[0]); }
+
+extern "C" __global__ void overflow_in_large_steps(int *values) { values[0] = bottomless<3000>(values[0]); }
+
+extern "C" __global__ void overflow_while_others_wait(int *values) {
+    if (thread_index() == 0)
+        values[0] = bottomless<2>(values[1]);
+    while (atomicAdd(values, 0) == 0) {
+    }
+}
+
 struct Choice {
     const char *name;
     void (*kernel)(int *);
@@ -47,7 +64,9 @@ int main(int, char **arguments) {
     DeviceArray<int> values(1024);
     for (Choice choice :
          {CHOICE(write_far_outside), CHOICE(write_just_outside), CHOICE(read_null), CHOICE(fail_assertion),
-          CHOICE(pass_assertion), CHOICE(trap_in_one_lane), CHOICE(trap_while_others_wait)})
+          CHOICE(pass_assertion), CHOICE(trap_in_one_lane), CHOICE(trap_while_others_wait),
+          CHOICE(overflow_in_small_steps), CHOICE(overflow_in_large_steps),
+          CHOICE(overflow_while_others_wait)})
         if (strcmp(choice.name, arguments[1]) == 0)
             choice.kernel<<<2, 64>>>(values);
     printf("synchronising: %s\n", cudaGetErrorName(cudaDeviceSynchronize()));

@@ -232,7 +232,7 @@ CASE(an_alloca_past_the_stack_stops_its_kernel) {
         })";
     CUmodule module = GET(CUmodule, cuModuleLoadData(&out, source));
     OK(launch(GET(CUfunction, cuModuleGetFunction(&out, module, "greedy")), {}, nullptr, upload({0})));
-    check_sticks_until_reset(CUDA_ERROR_LAUNCH_FAILED);
+    check_sticks_until_reset(CUDA_ERROR_HARDWARE_STACK_ERROR);
 }
 
 CASE(an_illegal_address_is_sticky) {
