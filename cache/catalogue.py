@@ -1,6 +1,7 @@
 """What the cache holds and who used it, in SQLite. No hit reads it, and it can be rebuilt from the files."""
 
 import contextlib
+import errno
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -160,7 +161,7 @@ def _is_writable(path: Path | None) -> bool:
 
 
 @contextlib.contextmanager
-def opened(path: Path | None, writing: bool) -> Iterator[Catalogue]:
+def opened(path: Path | None, writing: bool, journal_on_disk: bool = True) -> Iterator[Catalogue]:
     """Opened anew each time, since the cache may have been removed. Without a path it is in memory."""
     try:
         with contextlib.closing(
@@ -168,6 +169,8 @@ def opened(path: Path | None, writing: bool) -> Iterator[Catalogue]:
         ) as link:
             # The journal is enough for a killed process. After a power cut it may have to be rebuilt.
             link.execute("PRAGMA synchronous = OFF")
+            if not journal_on_disk:
+                link.execute("PRAGMA journal_mode = MEMORY")
             link.execute("PRAGMA temp_store = MEMORY")
             if link.execute("PRAGMA user_version").fetchone() == (0,):
                 link.executescript(SCHEMA)
@@ -179,7 +182,11 @@ def opened(path: Path | None, writing: bool) -> Iterator[Catalogue]:
         # A flipped bit in the header can mark a file as read-only that is not.
         is_read_only = name.startswith("READONLY") and not (name == "READONLY" and _is_writable(path))
         if is_read_only or name.startswith(PASSING_FAULTS):
-            raise Unavailable(0, f"the catalogue cannot be used: {error}") from None
+            # A quota, or a lack of inodes, is not reported as a full disk.
+            may_be_full = name.startswith(("FULL", "IOERR", "CANTOPEN"))
+            raise Unavailable(
+                errno.ENOSPC if may_be_full else 0, f"the catalogue cannot be used: {error}"
+            ) from None
         raise DamagedCatalogue(str(error)) from None
     except (UnicodeDecodeError, MemoryError) as error:  # SQLite's complaint quotes the damage, or believes it
         raise DamagedCatalogue(str(error)) from None

@@ -1,9 +1,11 @@
 """Entries as plain files, named by their keys. These files are the cache: the catalogue only lists them."""
 
 import contextlib
+import errno
 import os
 import re
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,6 +59,11 @@ class EntryFiles:
                 partial.unlink()
             raise
 
+    def try_writing(self, size: int) -> None:
+        """Raises OSError, and leaves nothing."""
+        with tempfile.TemporaryFile(dir=self.root) as file:
+            file.write(os.urandom(size))
+
     def remove(self, key: str) -> None:
         with contextlib.suppress(DamagedEntry):
             self._path(key).unlink(missing_ok=True)
@@ -78,8 +85,14 @@ class EntryFiles:
 
     def clear(self) -> None:
         # One rename empties the cache at once, even while a daemon is writing to it.
-        with contextlib.suppress(FileNotFoundError):
+        try:
             self.root.rename(self.root.with_name(f"{self.root.name}.removed-{os.urandom(8).hex()}"))
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            shutil.rmtree(self.root)  # There is no room for the longer name.
         self.sweep()
 
     def sweep(self) -> None:

@@ -4,6 +4,7 @@ A hit is what was put. A damaged entry is a miss. A full, read-only or vanished 
 """
 
 import contextlib
+import errno
 import os
 import threading
 import time
@@ -22,6 +23,7 @@ from redwarp.cache.queries import Item, Selection
 FILLED_AFTER_EVICTION = 0.9
 REMOVED_AT_ONCE = 2000
 MAX_UNSAVED_USES = 50_000
+ORDINARY_ENTRY_BYTES = 256 << 10  # with the catalogue's journal
 NOBODY = -1  # the user of counts that are no single user's
 
 Result = TypeVar("Result")
@@ -136,10 +138,33 @@ class Store:
 
         for start in range(0, len(keys), REMOVED_AT_ONCE):
             some = keys[start : start + REMOVED_AT_ONCE]
-            if user is None:  # On a full disk this makes room for the catalogue's journal.
+            if user is None:
                 for key in some:
                     self.files.remove(key)
-            self.change(remove_some)
+            try:
+                self.shrink(remove_some)
+            except OSError as error:
+                # The files are gone. A catalogue that there is no room to build lists none of them.
+                if user is not None or error.errno != errno.ENOSPC:
+                    raise
+
+    def shrink(self, action: Callable[[Catalogue], object]) -> None:
+        """A change that removes things, and so has to work on a disk that has no room for a journal."""
+        try:
+            self.change(action)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            self.change(action, journal_on_disk=False)
+
+    def has_room(self) -> bool:
+        """Whether an ordinary entry could be kept now."""
+        try:
+            self.change(Catalogue.size)
+            self.files.try_writing(ORDINARY_ENTRY_BYTES)
+        except OSError:
+            return False
+        return True
 
     def clear(self) -> None:
         """Removes every entry and the counts."""
@@ -162,15 +187,15 @@ class Store:
                 return self.change(question)
         return self._within(None, True, question)
 
-    def change(self, action: Callable[[Catalogue], Result]) -> Result:
+    def change(self, action: Callable[[Catalogue], Result], journal_on_disk: bool = True) -> Result:
         """One transaction, on a catalogue that is rebuilt if it is missing or damaged. Raises OSError."""
         with self._writing:
             self.files.make_root()
             with contextlib.suppress(DamagedCatalogue):
-                return self._within(self._catalogue_path, True, action)
+                return self._within(self._catalogue_path, True, action, journal_on_disk)
             self.discard_catalogue()
             try:
-                return self._within(self._catalogue_path, True, action)
+                return self._within(self._catalogue_path, True, action, journal_on_disk)
             except DamagedCatalogue as error:
                 raise Unavailable(0, f"the catalogue cannot be rebuilt: {error}") from None
 
@@ -192,8 +217,14 @@ class Store:
         listed.remove(known)
         listed.mark_complete()
 
-    def _within(self, path: Path | None, writing: bool, action: Callable[[Catalogue], Result]) -> Result:
-        with catalogue.opened(path, writing) as listed:
+    def _within(
+        self,
+        path: Path | None,
+        writing: bool,
+        action: Callable[[Catalogue], Result],
+        journal_on_disk: bool = True,
+    ) -> Result:
+        with catalogue.opened(path, writing, journal_on_disk) as listed:
             if writing and not listed.is_complete():
                 self.reconcile(listed)
             return action(listed)

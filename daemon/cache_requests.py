@@ -88,7 +88,7 @@ class CacheRequest:
         try:
             return {"directory": str(self._store.directory)} | actions[self._given["action"]]()
         except OSError as error:
-            raise RedwarpError(f"cannot {self._given['action']} the cache: {error.strerror}") from None
+            raise RedwarpError(f"`cache {self._given['action']}` failed: {error.strerror}") from None
 
     def _rows(self, selection: Selection, limit: int = 0) -> list[Document]:
         return self._store.ask(lambda listed: queries.page(listed, selection, "used", False, limit, 0))
@@ -148,7 +148,7 @@ class CacheRequest:
 
         stats = self._store.ask(totals)
         if self._given.get("zero") and any(stats[name] for name in COUNTERS):
-            self._store.change(lambda listed: listed.reset_totals(self._user))
+            self._store.shrink(lambda listed: listed.reset_totals(self._user))
         return stats
 
     def _verify(self) -> Document:
@@ -183,7 +183,7 @@ class CacheRequest:
         if is_repaired:
             self._store.remove(lost)
             if self._user is None:
-                self._store.change(self._store.reconcile)
+                self._store.shrink(self._store.reconcile)
         return {"checked": len(keys), "problems": problems, "repaired": is_repaired}
 
     def _prune(self) -> Document:
@@ -207,7 +207,7 @@ class CacheRequest:
             self._store.clear()
         else:
             self._store.remove([item.key for item in chosen], self._user)
-            self._store.change(lambda listed: listed.reset_totals(self._user))
+            self._store.shrink(lambda listed: listed.reset_totals(self._user))
         return _tally(chosen)
 
     def _descriptor(self) -> int:
