@@ -2,21 +2,20 @@
 
 import contextlib
 import os
-import signal
 import socket
 import sys
 from pathlib import Path
 
-from redwarp.daemon import places
-from redwarp.daemon.handlers import Setup
-from redwarp.daemon.server import Server
+from redwarp.daemon import inheritance, places
 from redwarp.errors import RedwarpError
 
 
 def main() -> None:
-    # The starter may be the user's program, with whatever it did to signals.
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    inheritance.shed()
+    # Only now, since the default number of workers is that of the cores.
+    from redwarp.daemon.handlers import Setup
+    from redwarp.daemon.server import Server
+
     listening = socket.socket(fileno=sys.stdin.fileno())
     path = Path(listening.getsockname())
     server = Server(listening, Setup("private", path, places.cache_directory(), places.settings_path()))

@@ -17,10 +17,10 @@ from redwarp.daemon.start import connect_if_listening
 def ask_cache(action: str, descriptor: int | None = None, **arguments: object) -> dict[str, Any]:
     body = json.dumps({"action": action, **arguments}).encode()
     for _ in attempts():
-        found = connect_if_listening()
-        if not found:
+        connection = connect_if_listening()
+        if not connection:
             break
-        with contextlib.suppress(ConnectionError), found[0] as connection:
+        with contextlib.suppress(ConnectionError), connection:
             answer: dict[str, Any] = json.loads(frames.call(connection, Kind.CACHE, body, descriptor))
             return answer
     store = Store(places.cache_directory(), settings.load().cache_size)

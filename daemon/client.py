@@ -1,22 +1,22 @@
 """Talks to the daemon, and starts it when none is listening."""
 
+import contextlib
 import json
-import socket
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from redwarp.daemon import frames, places
+from redwarp.daemon import frames, link, places
 from redwarp.daemon.frames import Fields, Kind, UnknownModule
+from redwarp.daemon.link import Link, NoDaemon, SilentDaemon
 from redwarp.daemon.messages import KernelRequest
-from redwarp.daemon.start import NoDaemon, connect_if_listening, connect_or_start, ensure_daemon
+from redwarp.daemon.start import connect_or_start, ensure_daemon
 
-__all__ = ["Client", "NoDaemon", "attempts", "daemon_status", "ensure_daemon"]
+__all__ = ["Client", "NoDaemon", "attempts", "daemon_status", "ensure_daemon", "status_at"]
 
 ATTEMPTS = 20
 PAUSE_SECONDS = 0.01
-# A daemon tells its status at once, unless it is suspended or stuck.
-STATUS_SECONDS = 60
 
 
 def attempts() -> Iterator[int]:
@@ -25,7 +25,7 @@ def attempts() -> Iterator[int]:
         yield attempt
         time.sleep(PAUSE_SECONDS * attempt)
     path = places.socket_path()
-    log = places.log_path(path) if path == places.private_socket() else "`journalctl -u redwarp`"
+    log = places.log_path(path) if path in places.private_sockets() else "`journalctl -u redwarp`"
     raise NoDaemon(f"the daemon keeps closing the connection (see {log})")
 
 
@@ -34,7 +34,7 @@ class Client:
 
     def __init__(self) -> None:
         self.path = places.socket_path()
-        self._connection: socket.socket | None = None
+        self._connection: Link | None = None
 
     def __enter__(self) -> "Client":
         return self
@@ -47,19 +47,16 @@ class Client:
             self._connection.close()
             self._connection = None
 
-    def call(self, kind: Kind, body: bytes = b"", seconds: float | None = None) -> bytes:
+    def call(self, kind: Kind, body: bytes = b"") -> bytes:
         for _ in attempts():
             try:
                 if not self._connection:
-                    self._connection, self.path = connect_or_start()
-                self._connection.settimeout(seconds)
+                    self._connection = connect_or_start()
+                    self.path = self._connection.path
                 return frames.call(self._connection, kind, body)
-            except ConnectionError:
+            except (ConnectionError, SilentDaemon):
                 self.close()
-            except TimeoutError:
-                self.close()
-                break
-        raise NoDaemon(f"the daemon at {self.path} does not answer")
+        raise AssertionError
 
     def get_kernel(self, request: KernelRequest, load_request: bytes) -> bytes:
         """Loads the module again if the daemon has lost it."""
@@ -71,20 +68,18 @@ class Client:
         return self.call(Kind.KERNEL, request.encode())
 
 
-def daemon_status(seconds: float = STATUS_SECONDS) -> dict[str, Any] | None:
-    """Returns None when no daemon runs. A service that waits on its socket is woken."""
+def status_at(path: Path) -> dict[str, Any] | None:
+    """Returns None when no daemon runs there. A service that waits on its socket is started."""
     for _ in attempts():
-        found = connect_if_listening()
-        if not found:
+        connection = link.connect(path, wakes=False)
+        if not connection:
             break
-        connection, path = found
-        with connection:
-            connection.settimeout(seconds)
-            try:
-                status: dict[str, Any] = json.loads(Fields(frames.call(connection, Kind.STATUS)).text())
-                return status
-            except ConnectionError:
-                continue
-            except TimeoutError:
-                raise NoDaemon(f"the daemon at {path} does not answer") from None
+        with connection, contextlib.suppress(ConnectionError):
+            status: dict[str, Any] = json.loads(Fields(frames.call(connection, Kind.STATUS)).text())
+            return status
     return None
+
+
+def daemon_status() -> dict[str, Any] | None:
+    """That of the daemon that serves this process, or else of a confined one."""
+    return next(filter(None, map(status_at, places.service_sockets() + places.all_private_sockets())), None)

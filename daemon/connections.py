@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from redwarp.daemon import frames
-from redwarp.daemon.frames import ProtocolError
+from redwarp.daemon.frames import ProtocolError, Status
 
 MAX_CONNECTIONS_FOR_EACH_USER = 512
 MAX_BYTES_FOR_EACH_USER = 2 * frames.MAX_BODY_BYTES
@@ -21,11 +21,29 @@ class Connection:
         self.pid, self.user = frames.peer(link)
         self.is_busy = False  # with a request that has arrived whole
         self.held_bytes = 0
+        self._sending = threading.Lock()
 
     def has_left(self) -> bool:
-        hang_up = select.poll()
-        hang_up.register(self.socket, select.POLLHUP)
-        return bool(hang_up.poll(0))
+        return bool(self._events() & select.POLLHUP)
+
+    def send(self, status: int, body: bytes = b"") -> None:
+        with self._sending:
+            frames.send(self.socket, status, body)
+
+    def show_life(self) -> None:
+        """If the client has asked for that while it waits. This never blocks."""
+        if self._sending.acquire(blocking=False):
+            with contextlib.suppress(OSError):
+                if self._events() == select.POLLIN | select.POLLOUT and frames.has_ping_waiting(self.socket):
+                    frames.send(self.socket, Status.ALIVE)
+            self._sending.release()
+
+    def _events(self) -> int:
+        if (descriptor := self.socket.fileno()) < 0:
+            return select.POLLHUP
+        events = select.poll()
+        events.register(descriptor, select.POLLIN | select.POLLOUT)
+        return dict(events.poll(0)).get(descriptor, 0)
 
 
 class Connections:
@@ -42,6 +60,13 @@ class Connections:
     def is_any_busy(self) -> bool:
         with self._lock:
             return any(connection.is_busy for open_ in self._by_user.values() for connection in open_)
+
+    def show_life(self) -> None:
+        with self._lock:  # which keeps them busy, so that nobody else reads
+            for open_ in self._by_user.values():
+                for connection in open_:
+                    if connection.is_busy:
+                        connection.show_life()
 
     def add(self, connection: Connection) -> None:
         """At the limit, the user's oldest connection that is silent or stalled gives way."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from redwarp.cache import queries
 from redwarp.cache.queries import Selection
 from redwarp.cache.store import Store
 from redwarp.daemon.messages import KernelRequest
+from redwarp.daemon.scheduler import Caller, Priority
 from redwarp.daemon.settings import Settings
 
 MAX_REMEMBERED = 1000
@@ -18,12 +20,28 @@ MAX_GUESSES = 64
 MAX_PENDING = 256
 
 
+def _has_ended(pid: int) -> bool:
+    """A process of another PID namespace has the number 0, and is taken to run."""
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
 class Foresight:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._small_module = settings.compile_ahead
         self._threads = ThreadPoolExecutor(settings.workers)
         self._places = threading.Semaphore(MAX_PENDING)
+
+    def guesser(self, program: Caller, kernels: Sequence[str]) -> Caller:
+        """Guesses end with their program, unless the settings ask for the whole module."""
+        is_whole = len(kernels) <= self._small_module
+        return Caller(
+            program.user, program.pid, Priority.GUESS, lambda: not is_whole and _has_ended(program.pid)
+        )
 
     def start(
         self,

@@ -30,6 +30,7 @@ class Kind(IntEnum):
     PRECOMPILE = 4
     CACHE = 5
     STOP = 6
+    PING = 7
 
 
 class Status(IntEnum):
@@ -41,6 +42,7 @@ class Status(IntEnum):
     REFUSED = 5
     FAILED = 6
     PART = 7
+    ALIVE = 8
 
 
 class UnknownModule(RedwarpError):
@@ -158,8 +160,16 @@ def _parse_header(header: bytes, limits: Mapping[int, int], other_limit: int) ->
 
 def receive(connection: socket.socket) -> tuple[int, bytes]:
     """Returns a reply's status and body."""
-    status, size = _parse_header(_receive_exactly(connection, HEADER.size), {}, MAX_BODY_BYTES)
-    return status, _receive_exactly(connection, size)
+    while True:
+        status, size = _parse_header(_receive_exactly(connection, HEADER.size), {}, MAX_BODY_BYTES)
+        body = _receive_exactly(connection, size)
+        if status != Status.ALIVE:
+            return status, body
+
+
+def has_ping_waiting(connection: socket.socket) -> bool:
+    """Behind the request that is being answered. The connection must be readable."""
+    return connection.recv(HEADER.size, socket.MSG_PEEK) == HEADER.pack(MAGIC, VERSION, Kind.PING, 0)
 
 
 @contextlib.contextmanager
@@ -224,19 +234,24 @@ def send_error(connection: socket.socket, error: RedwarpError) -> None:
     send(connection, status_of(error), text(str(error)))
 
 
-def answer(connection: socket.socket, request: Request, handle: Callable[[Request], Reply]) -> None:
-    """The other side of `call` and `stream`: sends what `handle` returns, yields or raises."""
+def replies(request: Request, handle: Callable[[Request], Reply]) -> Generator[tuple[int, bytes], None, None]:
+    """The other side of `call` and `stream`: the frames for what `handle` returns, yields or raises."""
     try:
         reply = handle(request)
         if not isinstance(reply, bytes):
             with contextlib.closing(reply):
                 for part in reply:
-                    send(connection, Status.PART, part)
+                    yield Status.PART, part
             reply = b""
     except RedwarpError as error:
-        send_error(connection, error)
+        yield status_of(error), text(str(error))
     else:
-        send(connection, Status.DONE, reply)
+        yield Status.DONE, reply
+
+
+def answer(connection: socket.socket, request: Request, handle: Callable[[Request], Reply]) -> None:
+    for status, body in replies(request, handle):
+        send(connection, status, body)
 
 
 def peer(connection: socket.socket) -> tuple[int, int]:

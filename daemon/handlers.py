@@ -46,21 +46,33 @@ class Setup(NamedTuple):
 
 
 class Handlers:
-    def __init__(self, setup: Setup, connections: Connections, retire: Callable[[], None]) -> None:
+    def __init__(
+        self, setup: Setup, connections: Connections, retire: Callable[[], None], must_start: bool
+    ) -> None:
+        """With `must_start`, it does without the settings that are wrong, and reports them."""
         self._setup = setup
         self._connections = connections
         self._retire = retire
         self.ending = threading.Event()
         self._installation = Installation(setup.settings)
-        self.settings = settings.load(setup.settings)
+        self.settings, sources, problems = settings.read(setup.settings)
         self._store = Store(setup.cache, self.settings.cache_size)
         self._scheduler = Scheduler(self.settings.workers)
-        self._pool = Pool(self.settings)
-        shared = open_shared_tier(self.settings, self._store)
+        self.pool = Pool(self.settings)
+        shared = None
+        try:
+            shared = open_shared_tier(self.settings, self._store)
+        except RedwarpError as error:
+            problems.append(str(error))
+        if problems and not must_start:
+            raise RedwarpError(problems[0])
+        if problems and "cache_size" not in sources:  # The limit that was meant may be far above the default.
+            self._store.limit = self.settings.cache_size + self._store.ask(Catalogue.size)
+        self._installation.settings_problem = "; ".join(problems) or None
         self._tiers = Tiers(self._store, shared, self._scheduler, self._installation)
         self._foresight = Foresight(self._store, self.settings)
-        self._service = Service(self._tiers, self._pool, self._foresight)
-        self._precompiler = Precompiler(self._service, self._scheduler, self._pool, self.settings.workers)
+        self._service = Service(self._tiers, self.pool, self._foresight)
+        self._precompiler = Precompiler(self._service, self._scheduler, self.pool, self.settings.workers)
         self._cache_turns = defaultdict[int, threading.Lock](threading.Lock)
         self._started = time.monotonic()
         self._watch_rounds: Callable[[], int] = lambda: 0
@@ -74,13 +86,15 @@ class Handlers:
         }
 
     def start(self) -> None:
+        if problem := self._installation.settings_problem:
+            log.error("doing without the settings that are wrong: %s", problem)
         threading.Thread(target=self._keep_house, daemon=True).start()
         if self.settings.watch:
             threading.Thread(target=self._watch, daemon=True).start()
 
     def close(self) -> None:
         self._foresight.close()
-        self._pool.close()
+        self.pool.close()
         self._store.flush()
 
     def handle(self, request: Request, connection: Connection) -> Reply:
@@ -128,13 +142,14 @@ class Handlers:
             "version": __version__,
             "protocol": frames.VERSION,
             **{name: str(value) for name, value in self._setup._asdict().items()},
+            "settings_problem": self._installation.settings_problem,
             "uptime_seconds": round(time.monotonic() - self._started, 1),
             "clients": self._connections.count(viewer) - 1,
-            "workers": len(self._pool),
+            "workers": len(self.pool),
             "memory_bytes": psutil.Process(os.getpid()).memory_info().rss,
             "cache_size_bytes": self._store.ask(Catalogue.size),
             "cache_limit_bytes": self._store.limit,
-            "cache_problem": "it is read-only" if is_blocked else self._tiers.cache_problem,
+            "cache_problem": "it is read-only" if is_blocked else self._tiers.current_cache_problem(),
             "shared": self._tiers.shared and self._tiers.shared.status(),
             "watch_rounds": self._watch_rounds(),
             "requests": self._scheduler.describe(viewer),
@@ -159,7 +174,7 @@ class Handlers:
         while not self.ending.wait(TICK_SECONDS):
             try:
                 self._store.flush()
-                self._pool.dismiss_idle()
+                self.pool.dismiss_idle()
                 self._service.forget_unused()
                 libc.malloc_trim(0)
                 if time.monotonic() > next_sweep:

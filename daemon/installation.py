@@ -60,6 +60,7 @@ class Installation:
     def __init__(self, settings_path: Path | None = None) -> None:
         self._settings_path = settings_path
         self._settings_stamp = _stamp(settings_path)
+        self.settings_problem: str | None = None
         self._files = _snapshot()
         self._checked = time.monotonic()
         # After the snapshot, so that an edit in between counts as a change.
@@ -84,8 +85,9 @@ class Installation:
             return False
         try:
             settings.load(self._settings_path)
-        except RedwarpError as error:  # A successor could not start.
+        except RedwarpError as error:  # A successor would have to do without them.
             log.warning("keeping the old settings: %s", error)
+            self.settings_problem = str(error)
             self._settings_stamp = stamp
             return False
         return True

@@ -4,8 +4,12 @@ import contextlib
 import fcntl
 import os
 import socket
+import struct
 from collections.abc import Iterator
 from pathlib import Path
+
+# Connecting waits only while the queue is full, as it becomes when nobody accepts.
+CONNECT_TIMEOUT = struct.pack("ll", 10, 0)
 
 
 @contextlib.contextmanager
@@ -21,9 +25,10 @@ def _locked(directory: Path) -> Iterator[None]:
 def connect(path: Path) -> socket.socket | None:
     """Returns None when nobody listens there."""
     connection = socket.socket(socket.AF_UNIX)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, CONNECT_TIMEOUT)
     try:
         connection.connect(bytes(path))
-    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError, PermissionError):
+    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError, PermissionError, BlockingIOError):
         connection.close()
         return None
     return connection

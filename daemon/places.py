@@ -1,5 +1,6 @@
 """Where the cache, the settings and the sockets are. `redwarp run` imports this: keep it light."""
 
+import contextlib
 import os
 import stat
 import sys
@@ -7,6 +8,7 @@ from _blake2 import blake2b  # hashlib would load OpenSSL
 from pathlib import Path
 
 import redwarp
+from redwarp.daemon import inheritance
 from redwarp.errors import RedwarpError
 
 # These change what a daemon does, so each choice of them has a daemon of its own.
@@ -28,6 +30,8 @@ SYSTEM_CACHE = Path("/var/cache/redwarp")
 MAX_RUNTIME_PATH_BYTES = 70
 # Before $TMPDIR, which often differs between two shells of one user.
 SHARED_TEMPORARY_DIRECTORY = Path("/tmp")
+# For when the disk has no room for a folder.
+MEMORY_DIRECTORY = Path("/dev/shm")
 
 
 def _xdg_directory(variable: str) -> Path | None:
@@ -53,6 +57,12 @@ def settings_path() -> Path:
     return Path(os.path.abspath(os.environ.get("REDWARP_SETTINGS") or config_directory() / SETTINGS_FILE))
 
 
+def require_named_settings() -> None:
+    """Settings may be absent from their usual place, but not from one that the user names."""
+    if os.environ.get("REDWARP_SETTINGS") and not os.path.exists(settings_path()):
+        raise RedwarpError(f"REDWARP_SETTINGS names {settings_path()}, but there is no such file")
+
+
 def service_places(is_system: bool) -> tuple[Path, Path]:
     """The cache and the settings of a daemon in the foreground. systemd names the cache that it made."""
     if not is_system:
@@ -67,6 +77,8 @@ def _make_private(directory: Path) -> None:
     status = directory.lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
         raise PermissionError(0, "it is not a directory that only you can enter")
+    if status.st_mode & 0o700 != 0o700:  # The umask took too much.
+        directory.chmod(0o700)
 
 
 def runtime_directory() -> Path:
@@ -78,6 +90,7 @@ def runtime_directory() -> Path:
             (_xdg_directory("XDG_RUNTIME_DIR"), "redwarp"),
             (SHARED_TEMPORARY_DIRECTORY, shared_name),
             (_xdg_directory("TMPDIR"), shared_name),
+            (MEMORY_DIRECTORY, shared_name),
         )
         if parent and len(bytes(parent / name)) <= MAX_RUNTIME_PATH_BYTES
     ]
@@ -98,17 +111,43 @@ def daemon_settings() -> dict[str, str]:
     settings = {name: os.path.abspath(value) if "/" in value else value for name, value in given.items()}
     if "REDWARP_SETTINGS" in settings:
         settings["REDWARP_SETTINGS"] = str(settings_path())
+    if "REDWARP_CLANG" in settings:
+        import shutil
+
+        settings["REDWARP_CLANG"] = shutil.which(settings["REDWARP_CLANG"]) or settings["REDWARP_CLANG"]
     if os.environ.get("REDWARP_CACHE_DIR"):
         settings["REDWARP_CACHE_DIR"] = str(cache_directory())
     return settings
 
 
-def private_socket() -> Path:
+def _digest(value: object, size: int) -> str:
+    return blake2b(ascii(value).encode(), digest_size=size).hexdigest()
+
+
+def _private_stem() -> Path:
     """One for each cache directory, installation and choice of settings."""
     settings = daemon_settings() | {"REDWARP_CACHE_DIR": str(cache_directory())}
     installation = [os.path.realpath(path) for path in (sys.prefix, redwarp.__file__)]
-    identity = ascii([installation, settings])
-    return runtime_directory() / f"{blake2b(identity.encode(), digest_size=8).hexdigest()}.sock"
+    identity = [installation, settings, str(settings_path()), inheritance.namespaces()]
+    return runtime_directory() / _digest(identity, 8)
+
+
+def private_sockets() -> list[Path]:
+    """The unconfined daemon's, which serves every client, and then that of one confined like this process."""
+    stem, confinement = _private_stem(), inheritance.confinement()
+    return [Path(f"{stem}.sock"), *([Path(f"{stem}-{_digest(confinement, 4)}.sock")] if confinement else [])]
+
+
+def private_socket() -> Path:
+    """That of the daemon that this process would start."""
+    return private_sockets()[-1]
+
+
+def all_private_sockets() -> list[Path]:
+    """Those that exist, however their daemons are confined. The ones that serve this process come first."""
+    stem = _private_stem()
+    paths = dict.fromkeys([*private_sockets(), *sorted(stem.parent.glob(f"{stem.name}-*.sock"))])
+    return [path for path in paths if path.is_socket()]
 
 
 def service_sockets() -> list[Path]:
@@ -120,8 +159,16 @@ def service_sockets() -> list[Path]:
     return [path for path in sockets if path and os.access(path, os.W_OK)]
 
 
+def sockets() -> list[Path]:
+    """Where a daemon for this process may listen, the best first."""
+    paths = service_sockets()
+    with contextlib.suppress(RedwarpError):  # Where there is no place for one, none listens.
+        paths += private_sockets()
+    return paths
+
+
 def socket_path() -> Path:
-    return next(iter(service_sockets()), None) or private_socket()
+    return next(filter(Path.is_socket, sockets()), None) or private_socket()
 
 
 def log_path(socket: Path) -> Path:

@@ -108,6 +108,12 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def send_signal(self, number: int) -> None:
+        """Reaches the compiler too, and may come from any thread."""
+        if self._process.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, number)
+
     def kill(self) -> None:
         if self._connection.fileno() >= 0:
             # The compiler may outlive the worker. While it does, nobody else can get the group's number.
@@ -126,7 +132,7 @@ class Pool:
         self._command = command
         self._lock = threading.Lock()
         self._idle: list[Worker] = []  # the longest idle first
-        self._busy: set[Worker] = set()
+        self._busy: dict[Worker, Caller] = {}
         self._closed = False
 
     def __len__(self) -> int:
@@ -134,10 +140,12 @@ class Pool:
             return len(self._idle) + len(self._busy)
 
     def run(self, caller: Caller, work: Callable[[Worker], Result], module: bytes = b"") -> Result:
-        """Prefers a worker that has already parsed `module`."""
+        """Prefers a worker that has parsed `module`. Raises ConnectionAbortedError if the caller leaves."""
         deadline = time.monotonic() + self._settings.compile_seconds
         for attempt in range(1, ATTEMPTS + 1):
-            worker = self._take(Role(caller.user, NICENESS[caller.priority], _scratch_place()), module)
+            if caller.has_left():
+                raise ConnectionAbortedError
+            worker = self._take(caller, module)
             try:
                 return work(worker)
             except Killed:
@@ -146,9 +154,21 @@ class Pool:
             finally:
                 worker.last_used = time.monotonic()
                 with self._lock:
-                    self._busy.remove(worker)
+                    del self._busy[worker]
                     self._idle.append(worker)
         raise AssertionError
+
+    def interrupt_abandoned(self) -> None:
+        """Ends the work that nobody waits for any more."""
+        with self._lock:
+            for worker, caller in self._busy.items():
+                if caller.has_left():
+                    worker.send_signal(signal.SIGKILL)
+
+    def resume(self) -> None:
+        with self._lock:
+            for worker in (*self._idle, *self._busy):
+                worker.send_signal(signal.SIGCONT)
 
     def dismiss_idle(self) -> None:
         """Gives back the memory of workers that have had nothing to do for a while."""
@@ -168,7 +188,8 @@ class Pool:
                 self._idle.remove(worker)
                 worker.kill()
 
-    def _take(self, role: Role, module: bytes) -> Worker:
+    def _take(self, caller: Caller, module: bytes) -> Worker:
+        role = Role(caller.user, NICENESS[caller.priority], _scratch_place())
         with self._lock:
             if self._closed:
                 raise RedwarpError("the daemon is stopping")
@@ -181,5 +202,5 @@ class Pool:
                     worker = Worker(self._command, self._settings, role)
                 except OSError as error:
                     raise RedwarpError(f"cannot start the translator's process: {error.strerror}") from None
-            self._busy.add(worker)
+            self._busy[worker] = caller
             return worker

@@ -68,7 +68,7 @@ class Precompiler:
                 threads.shutdown(cancel_futures=True)
 
     def _extract(self, request: PrecompileRequest, descriptor: int, caller: Caller) -> list[Extracted]:
-        def work() -> list[bytes]:
+        def work(caller: Caller) -> list[bytes]:
             body = request.encode()
             return self._pool.run(caller, lambda worker: worker.collect(Kind.PRECOMPILE, body, descriptor))
 

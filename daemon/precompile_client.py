@@ -9,6 +9,7 @@ from pathlib import Path
 from redwarp.daemon import frames
 from redwarp.daemon.client import attempts
 from redwarp.daemon.frames import Kind
+from redwarp.daemon.link import SilentDaemon
 from redwarp.daemon.messages import PrecompileRequest, Progress
 from redwarp.daemon.start import connect_or_start
 
@@ -29,7 +30,7 @@ def precompile(path: Path, target: str, flags: int = 0) -> Iterator[Progress]:
         told: set[str] = set()
         patience = attempts()
         while next(patience) is not None:
-            with contextlib.suppress(ConnectionError), connect_or_start()[0] as connection:
+            with contextlib.suppress(ConnectionError, SilentDaemon), connect_or_start() as connection:
                 for body in frames.stream(connection, Kind.PRECOMPILE, request.encode(), descriptor):
                     progress = _parse(body)
                     if progress.step not in told:

@@ -59,16 +59,22 @@ class Scheduler:
         self._turns = itertools.count(1)
         self._last_turn: dict[int, int] = {}
 
-    def run(self, caller: Caller, task: Task, work: Callable[[], Result]) -> tuple[Result, bool]:
-        """Also returns whether this very call did the work."""
+    def run(self, caller: Caller, task: Task, work: Callable[[Caller], Result]) -> tuple[Result, bool]:
+        """Also returns whether this very call did the work.
+
+        The work gets a caller that stands for all who share it, and has left only when they all have.
+        """
         while True:
             ticket = _Ticket(caller, task)
             try:
                 leader = self._wait_for_turn(ticket)
                 if leader is ticket:
                     return self._lead(ticket, work), True
-                # One user's failure is not another's answer.
-                if not leader.outcome.exception() or leader.caller.user == caller.user:
+                # One user's failure is not another's answer, nor is work that was given up before we joined.
+                failure = leader.outcome.exception()
+                if not failure or (
+                    leader.caller.user == caller.user and not isinstance(failure, ConnectionError)
+                ):
                     return leader.outcome.result(), False
             finally:
                 self._leave(ticket)
@@ -102,10 +108,14 @@ class Scheduler:
         assert ticket.leader
         return ticket.leader
 
-    def _lead(self, ticket: _Ticket, work: Callable[[], Result]) -> Result:
+    def _is_abandoned(self, task: Task) -> bool:
+        with self._lock:
+            return all(ticket.caller.has_left() for ticket in self._tickets if ticket.task.key == task.key)
+
+    def _lead(self, ticket: _Ticket, work: Callable[[Caller], Result]) -> Result:
         try:
             try:
-                result = work()
+                result = work(ticket.caller._replace(has_left=lambda: self._is_abandoned(ticket.task)))
             finally:
                 with self._lock:
                     del self._running[ticket.task.key]

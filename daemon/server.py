@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from redwarp import __version__
 from redwarp.daemon import frames, listener, systemd
 from redwarp.daemon.connections import Connection, Connections
-from redwarp.daemon.frames import Kind, ProtocolError, Reply, Request
+from redwarp.daemon.frames import Kind, ProtocolError, Reply, Request, Status
 from redwarp.daemon.handlers import Handlers, Setup
 from redwarp.daemon.installation import Outdated
 from redwarp.errors import RedwarpError
@@ -36,11 +36,13 @@ class Server:
         self._serves_everyone = setup.kind == "system" or (is_activated and setup.socket.is_absolute())
         self._notifier = systemd.Notifier()
         self._connections = Connections()
-        self._handlers = Handlers(setup, self._connections, self._retire)
+        # Programs would queue on a socket unit's socket, while systemd tried again and again.
+        self._handlers = Handlers(setup, self._connections, self._retire, must_start=is_activated)
         self._settings = self._handlers.settings
         self._retiring = self._handlers.ending  # It finishes the requests under way, and takes no more.
         self._stopping = False  # It drops them.
         self._signals = 0
+        self._resumed = False
         self._spare_threads: list[SimpleQueue[Connection]] = []
         self._woken, self._waker = socket.socketpair()
 
@@ -48,10 +50,14 @@ class Server:
         systemd.start_logging(logging.WARNING if self._setup.kind == "private" else logging.INFO)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
+        signal.signal(signal.SIGCONT, self._on_resume)
+        # This makes the socket's credentials ours, by which a client can find us if we are suspended.
+        self._listening.listen(socket.SOMAXCONN)
         most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         try:
             self._handlers.start()
+            threading.Thread(target=self._attend_to_waiting_clients, daemon=True).start()
             log.info("redwarp %s serves %s from %s", __version__, self._setup.socket, self._setup.cache)
             if self._setup.kind == "system" and os.geteuid() == 0:
                 log.warning("running as root, which the service does not need")
@@ -76,6 +82,19 @@ class Server:
     def _on_signal(self, *_: object) -> None:
         self._signals += 1
         self._waker.close()
+
+    def _on_resume(self, *_: object) -> None:
+        self._resumed = True
+
+    def _attend_to_waiting_clients(self) -> None:
+        """In a thread that never waits for the disk or for a worker."""
+        while True:
+            time.sleep(TICK_SECONDS)
+            self._connections.show_life()
+            self._handlers.pool.interrupt_abandoned()
+            if self._resumed:  # Whatever suspended the daemon may have suspended its workers too.
+                self._resumed = False
+                self._handlers.pool.resume()
 
     def _retire(self) -> None:
         self._retiring.set()
@@ -177,7 +196,12 @@ class Server:
         ):
             if self._retiring.is_set():
                 return False
-            frames.answer(connection.socket, request, handle)
+            if request.kind == Kind.PING:
+                connection.send(Status.ALIVE)
+                return True
+            with contextlib.closing(frames.replies(request, handle)) as replies:
+                for status, body in replies:
+                    connection.send(status, body)
         if request.kind == Kind.STOP and self._retiring.is_set():
             threading.Event().wait()  # The connection closes with the process, which the client waits for.
         return True

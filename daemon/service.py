@@ -75,21 +75,23 @@ class Service:
 
         key, description = self._tiers.identify({"kind": "index", "images": loaded.digest})
         task = Task(key, "indexing", program)
-        found, _ = self._tiers.obtain(caller, task, description, lambda: self._pool.run(caller, make))
+        found, _ = self._tiers.obtain(
+            caller, task, description, lambda callers: self._pool.run(callers, make)
+        )
         if caller.priority != Priority.BACKGROUND:
             self._store.note_use(key, caller.user, program or None)
         raise_if_refusal(found)
         return found.payload
 
     def code(self, request: KernelRequest, loaded: Loaded, caller: Caller) -> bytes:
-        def make() -> Entry:
+        def make(callers: Caller) -> Entry:
             if caller.priority == Priority.PROGRAM:
                 self._look_ahead(request, loaded, caller)
             elif caller.priority == Priority.GUESS:
                 if len(self._guessed) >= MAX_GUESSED:
                     self._guessed.clear()
                 self._guessed[key] = caller.pid
-            return self._pool.run(caller, lambda worker: _compile(worker, request, loaded), request.module)
+            return self._pool.run(callers, lambda worker: _compile(worker, request, loaded), request.module)
 
         inputs = request._asdict() | {"kind": "kernel", "module": request.module.hex()}
         program = inputs.pop("program")[:MAX_PROGRAM_LENGTH]
@@ -116,8 +118,8 @@ class Service:
     def _look_ahead(self, missed: KernelRequest, loaded: Loaded, caller: Caller) -> None:
         if not loaded.is_foreseen:
             loaded.is_foreseen = True
-            guesser = Caller(caller.user, caller.pid, Priority.GUESS)
             kernels = messages.kernel_names(loaded.index)
+            guesser = self._foresight.guesser(caller, kernels)
             self._foresight.start(
                 missed, caller.user, kernels, lambda guess: self.code(guess, loaded, guesser)
             )

@@ -32,6 +32,12 @@ class Settings(NamedTuple):
     shared_seconds: float = 2
 
 
+class Reading(NamedTuple):
+    values: Settings  # with the default in place of each that is wrong
+    sources: dict[str, str]  # of the values that are no defaults
+    problems: list[str]
+
+
 def _seconds(value: object) -> float:
     try:
         if 0 < units.duration(value) <= MAX_SECONDS:
@@ -42,12 +48,12 @@ def _seconds(value: object) -> float:
 
 
 def _number_from(least: int) -> Callable[[object], int]:
-    def read(value: object) -> int:
+    def checked(value: object) -> int:
         if not str(value).isdecimal() or not least <= int(str(value)) <= MAX_NUMBER:
             raise ValueError(f"a number from {least} to {MAX_NUMBER}, not {value!r}")
         return int(str(value))
 
-    return read
+    return checked
 
 
 def _text(value: object) -> str:
@@ -63,12 +69,12 @@ def _path(value: object) -> Path:
 
 
 def _list_of(read_item: Callable[[object], object]) -> Callable[[object], tuple[object, ...]]:
-    def read(value: object) -> tuple[object, ...]:
+    def checked(value: object) -> tuple[object, ...]:
         if not isinstance(value, list):
             raise ValueError(f"a list in brackets, not {value!r}")
         return tuple(map(read_item, value))
 
-    return read
+    return checked
 
 
 READERS: dict[str, Callable[[object], Any]] = {
@@ -94,13 +100,23 @@ VARIABLES = {
 }
 
 
+def decoded(content: bytes, path: Path) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RedwarpError(f"{path}: line {line} is not UTF-8 text: save the file as UTF-8") from None
+
+
 def _read_file(path: Path) -> dict[str, Any]:
+    if path == places.settings_path():
+        places.require_named_settings()
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES} bytes")
-        given = tomllib.loads(content.decode())
+        return tomllib.loads(decoded(content, path))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
@@ -109,14 +125,14 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise RedwarpError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise RedwarpError(f"{path}: {error}") from None
-    for name in given.keys() - READERS.keys():
-        raise RedwarpError(f"{path}: there is no setting {name!r}, only {', '.join(READERS)}")
-    return given
 
 
-def load_with_sources(path: Path, variables: bool = True) -> tuple[Settings, dict[str, str]]:
-    """Also returns where each value that is no default came from."""
-    given = {name: (value, str(path), f"{path}: {name}") for name, value in _read_file(path).items()}
+def read(path: Path, variables: bool = True) -> Reading:
+    problems = []
+    try:
+        given = {name: (value, str(path), f"{path}: {name}") for name, value in _read_file(path).items()}
+    except RedwarpError as error:
+        given, problems = {}, [str(error)]
     for name, variable in VARIABLES.items():
         if variables and os.environ.get(variable):
             given[name] = (os.environ[variable], variable, variable)
@@ -124,11 +140,21 @@ def load_with_sources(path: Path, variables: bool = True) -> tuple[Settings, dic
     for name, (value, _, label) in given.items():
         try:
             values[name] = READERS[name](value)
+        except KeyError:
+            problems.append(f"{path}: there is no setting {name!r}, only {', '.join(READERS)}")
         except ValueError as error:
-            raise RedwarpError(f"{label} must be {error}") from None
+            problems.append(f"{label} must be {error}")
     if "shared_url" in values and "shared_key_file" not in values:
-        raise RedwarpError(f"{path}: shared_url needs shared_key_file, so that entries can be authenticated")
-    return Settings(**values), {name: source for name, (_, source, _) in given.items()}
+        problems.append(f"{path}: shared_url needs shared_key_file, so that entries can be authenticated")
+    return Reading(Settings(**values), {name: given[name][1] for name in values}, problems)
+
+
+def load_with_sources(path: Path, variables: bool = True) -> tuple[Settings, dict[str, str]]:
+    """Raises the first problem."""
+    values, sources, problems = read(path, variables)
+    if problems:
+        raise RedwarpError(problems[0])
+    return values, sources
 
 
 def load(path: Path | None = None) -> Settings:
@@ -144,9 +170,12 @@ def plain(value: object) -> object:
 
 def read_secret(name: str, path: Path) -> bytes:
     """Under systemd the service cannot read the file itself, and is handed a copy."""
-    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
-        path = copy if (copy := Path(folder, name)).exists() else path
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    source = Path(folder, name) if folder and Path(folder, name).exists() else path
     try:
-        return path.read_bytes().strip()
+        secret = source.read_bytes().strip()
     except OSError as error:
         raise RedwarpError(f"cannot read {name}, {path}: {error.strerror}") from None
+    if not secret:
+        raise RedwarpError(f"{name}, {path}, is empty or missing")
+    return secret

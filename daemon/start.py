@@ -1,39 +1,39 @@
-"""Makes sure that a daemon is listening. `redwarp run` imports this: keep it light.
+"""Makes sure that a daemon is listening, and that it answers.
 
-The driver runs it as a program, which prints the socket's path.
+The driver runs this as a program, which prints the socket's path.
 """
 
+import contextlib
 import os
 import socket
 import sys
+import time
 from pathlib import Path
 
-from redwarp.daemon import listener, places
+from redwarp.daemon import inheritance, link, listener, places
+from redwarp.daemon.link import Link, NoDaemon, SilentDaemon
 from redwarp.errors import RedwarpError
 from redwarp.terminal import say
 
 ATTEMPTS = 20
-
-
-class NoDaemon(RedwarpError):
-    """The daemon cannot be started or reached, whatever the request."""
+PAUSE_SECONDS = 0.01
+# How long a private daemon that another client is starting may take.
+START_SECONDS = 60
 
 
 def _spawn(listening: socket.socket, log: Path) -> None:
     """The daemon inherits the socket, so clients can queue up while it starts."""
     import subprocess
 
-    # What is preloaded into the user's program has no business in the daemon, nor has its service manager.
-    foreign = ("LD_PRELOAD", "LD_AUDIT", "NOTIFY_SOCKET", "JOURNAL_STREAM", "CREDENTIALS_DIRECTORY")
-    environment = {name: value for name, value in os.environ.items() if name not in foreign}
     with open(log, "a+b") as output:
+        os.fchmod(output.fileno(), 0o600)  # whatever the umask
         start = output.tell()
         status = subprocess.call(
             [sys.executable, "-P", "-m", "redwarp.daemon.background"],
             stdin=listening.fileno(),
             stdout=output,
             stderr=output,
-            env=environment | places.daemon_settings(),
+            env=inheritance.kept_environment() | places.daemon_settings(),
             start_new_session=True,
         )
         if status > 0:  # One that was killed is simply started again.
@@ -42,29 +42,59 @@ def _spawn(listening: socket.socket, log: Path) -> None:
             raise NoDaemon(f"the daemon could not start: {last_words} (see {log})")
 
 
-def connect_if_listening() -> tuple[socket.socket, Path] | None:
-    for path in places.service_sockets():
-        if connection := listener.connect(path):
-            return connection, path
-    path = places.private_socket()
-    return (connection, path) if (connection := listener.connect(path)) else None
+def connect_if_listening(wakes: bool = True) -> Link | None:
+    return next(filter(None, (link.connect(path, wakes) for path in places.sockets())), None)
 
 
-def connect_or_start() -> tuple[socket.socket, Path]:
+def _is_answering(path: Path) -> bool:
     for _ in range(ATTEMPTS):
-        if found := connect_if_listening():
-            return found
-        path = places.private_socket()
-        if listening := listener.claim(path):
-            with listening:
-                _spawn(listening, places.log_path(path))
-    raise NoDaemon(f"no daemon stays listening at {places.private_socket()}")
+        connection = link.connect(path)
+        if not connection:
+            break
+        with connection, contextlib.suppress(ConnectionError):
+            try:
+                connection.ping()
+                return True
+            except SilentDaemon:
+                # A service may be finishing its requests, and is not ours to replace.
+                if path in places.service_sockets() or not connection.kill():
+                    raise
+    return False
+
+
+def _answering_service() -> Path | None:
+    for path in places.service_sockets():
+        try:
+            if _is_answering(path):
+                return path
+        except SilentDaemon as error:
+            say(f"{error}. Another daemon takes its place; `redwarp doctor` checks it")
+    return None
 
 
 def ensure_daemon() -> Path:
-    connection, path = connect_or_start()
-    connection.close()
-    return path
+    places.require_named_settings()
+    if path := _answering_service():
+        return path
+    deadline = time.monotonic() + START_SECONDS
+    for attempt in range(ATTEMPTS):
+        try:
+            if path := next(filter(_is_answering, places.private_sockets()), None):
+                return path
+        except SilentDaemon:
+            if time.monotonic() > deadline:
+                raise
+        if listening := listener.claim(places.private_socket()):
+            with listening:
+                _spawn(listening, places.log_path(places.private_socket()))
+        time.sleep(PAUSE_SECONDS * attempt)
+    raise NoDaemon(f"no daemon stays listening at {places.private_socket()}")
+
+
+def connect_or_start() -> Link:
+    if connection := link.connect(ensure_daemon()):
+        return connection
+    raise ConnectionRefusedError  # It has just left, and the caller tries again.
 
 
 if __name__ == "__main__":

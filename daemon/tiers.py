@@ -12,7 +12,7 @@ from redwarp.cache.store import Store
 from redwarp.daemon import frames
 from redwarp.daemon.installation import Installation
 from redwarp.daemon.scheduler import Caller, Scheduler, Task
-from redwarp.daemon.settings import Settings, read_secret
+from redwarp.daemon.settings import Settings, decoded, read_secret
 from redwarp.errors import InvalidPtx, NoTranslatableCode, Refused
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ def open_shared_tier(settings: Settings, store: Store) -> "SharedTier | None":
     from redwarp.cache.shared import SharedTier  # The client library is large.
 
     site_key = read_secret("shared_key_file", settings.shared_key_file)
-    password_file = settings.shared_password_file
-    password = read_secret("shared_password_file", password_file).decode() if password_file else None
+    path = settings.shared_password_file
+    password = decoded(read_secret("shared_password_file", path), path) if path else None
     return SharedTier(settings.shared_url, site_key, password, settings.shared_seconds, store.count)
 
 
@@ -59,7 +59,7 @@ class Tiers:
         return make_key(inputs), keyed(inputs)
 
     def obtain(
-        self, caller: Caller, task: Task, description: Description, make: Callable[[], Entry]
+        self, caller: Caller, task: Task, description: Description, make: Callable[[Caller], Entry]
     ) -> tuple[Entry, Source]:
         """The entry may be a refusal, which is remembered like any other answer."""
         if found := self.store.get(task.key):
@@ -68,7 +68,7 @@ class Tiers:
             self._keep_answer(caller, task, found)
             return found, Source.SHARED
 
-        def work() -> tuple[Entry, Source]:
+        def work(callers: Caller) -> tuple[Entry, Source]:
             # An equal request may have finished while this one was on its way to the queue.
             if found := self.store.get(task.key):
                 return found, Source.DISK
@@ -77,7 +77,7 @@ class Tiers:
                 if found:
                     self._keep_answer(caller, task, found)
                     return found, Source.SHARED
-                made = _make_or_refuse(description, make)
+                made = _make_or_refuse(description, lambda: make(callers))
                 # If the files changed meanwhile, the worker may have run other code than the key names.
                 if not self._installation.has_changed():
                     self._keep_answer(caller, task, made)
@@ -99,6 +99,12 @@ class Tiers:
             self.cache_problem = error.strerror
         else:
             self.cache_problem = None
+
+    def current_cache_problem(self) -> str | None:
+        """The last write may have failed long ago, and room been made since."""
+        if self.cache_problem and self.store.has_room():
+            self.cache_problem = None
+        return self.cache_problem
 
     def _keep_answer(self, caller: Caller, task: Task, answer: Entry) -> None:
         program = {"program": task.program} if task.program else {}

@@ -17,6 +17,9 @@ from redwarp.interceptor.scan import candidates_in
 
 log = logging.getLogger(__name__)
 
+# A failure may pass, but one that does not must not keep the workers busy for ever.
+ATTEMPTS = 3
+
 Stamp = tuple[int, int, int, int]
 
 
@@ -28,13 +31,14 @@ class Watcher:
         self._precompiler = precompiler
         self._ending = ending
         self._caller = Caller(os.geteuid(), os.getpid(), Priority.BACKGROUND, ending.is_set)
-        self._seen: set[Stamp] = set()
+        self._attempts_left: dict[Stamp, int] = {}
         self._unreadable: set[Path] = set()
         self.rounds = 0
 
     def run(self) -> None:
         while not self._ending.is_set():
-            self._seen = {stamp for folder in self._settings.watch for stamp in self._visit(folder)}
+            seen = {stamp for folder in self._settings.watch for stamp in self._visit(folder)}
+            self._attempts_left = {stamp: self._attempts_left[stamp] for stamp in seen}
             self.rounds += 1
             self._ending.wait(self._settings.watch_seconds)
 
@@ -59,26 +63,29 @@ class Watcher:
         try:
             status = os.fstat(descriptor)
             stamp = (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
-            if stamp not in self._seen:
-                self._seen.add(stamp)
+            if left := self._attempts_left.setdefault(stamp, ATTEMPTS):
                 cards = dict.fromkeys(card.target for card in find_cards())
-                for target in self._settings.watch_targets or cards or [SOFTWARE_TARGET]:
-                    self._precompile(path, descriptor, target)
+                targets = self._settings.watch_targets or cards or [SOFTWARE_TARGET]
+                outcomes = [self._precompile(path, descriptor, target) for target in targets]
+                self._attempts_left[stamp] = 0 if all(outcomes) else left - 1
             return stamp
         finally:
             os.close(descriptor)
 
-    def _precompile(self, path: Path, descriptor: int, target: str) -> None:
+    def _precompile(self, path: Path, descriptor: int, target: str) -> bool:
+        """Returns whether nothing failed."""
         request = PrecompileRequest(path.name, path.resolve().name, target)
         events = Counter[str]()
         try:
             with contextlib.closing(self._precompiler.run(request, descriptor, self._caller)) as steps:
                 for progress in steps:
                     if self._ending.is_set():
-                        return
+                        return False
                     events[progress.event] += 1
         except RedwarpError as error:
             log.info("%s: %s", path, error)
+            return False
         counts = [events[event] for event in ("compiled", "refused", "failed")]
         if any(counts):
             log.info("%s for %s: %d kernels compiled, %d refused, %d failed", path, target, *counts)
+        return not events["failed"] and not events["bad_module"]

@@ -25,6 +25,7 @@ from redwarp.daemon.recent import RecentModules
 from redwarp.errors import RedwarpError, ToolchainError
 from redwarp.names import demangle
 from redwarp.ptx.module import Module
+from redwarp.terminal import say
 
 MAX_PARSED_MODULES = 16
 MAX_PARSED_BYTES = 64 << 20
@@ -60,7 +61,7 @@ class Translator:
         except RedwarpError:
             raise
         except Exception as error:
-            traceback.print_exc()
+            say(traceback.format_exc())  # It may quote the module.
             raise RedwarpError(f"internal error in the translator: {error!r}") from None
 
     def _load(self, request: LoadRequest) -> bytes:

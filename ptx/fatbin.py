@@ -70,6 +70,8 @@ class _Stored:
         try:
             data = self._unpack_lz4() if self.compression == "lz4" else self._unpack_zstd()
         except (lz4.block.LZ4BlockError, zstandard.ZstdError) as error:
+            if "Allocation error" in str(error):  # This may pass, and damage is remembered.
+                raise MemoryError from error
             raise _damaged(f"its {self.compression} data cannot be decompressed") from error
         if len(data) != self.size:
             raise _damaged(f"an entry does not unpack to its stated {self.size} bytes")

@@ -9,16 +9,14 @@ examples:
 """
 
 import argparse
-import contextlib
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from redwarp.daemon import frames, listener, places, settings
-from redwarp.daemon.client import STATUS_SECONDS, daemon_status
-from redwarp.daemon.start import connect_if_listening, ensure_daemon
+from redwarp.daemon import listener, places, settings
+from redwarp.daemon.client import daemon_status, status_at
+from redwarp.daemon.start import ensure_daemon
 from redwarp.errors import RedwarpError
 from redwarp.terminal import say
 from redwarp.tools.options import add_json_option
@@ -27,7 +25,6 @@ from redwarp.tools.output import format_size, print_json, print_table
 if TYPE_CHECKING:
     from redwarp.daemon.install.layout import Layout
 
-EXIT_SECONDS = 5
 KINDS = {"system": "The system's service", "user": "Your service", "private": "The daemon"}
 
 
@@ -81,8 +78,7 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _start(options: argparse.Namespace) -> int:
-    ensure_daemon()
-    daemon_status()  # An outdated daemon leaves when it is asked.
+    status_at(ensure_daemon())  # An outdated daemon leaves when it is asked.
     path = ensure_daemon()
     if options.print_socket:
         print(path)
@@ -92,27 +88,9 @@ def _start(options: argparse.Namespace) -> int:
 
 
 def _stop(_options: argparse.Namespace) -> int:
-    import psutil
+    from redwarp.daemon.stop import stop_daemons
 
-    found = connect_if_listening()
-    if not found:
-        say("no daemon is running")
-        return 0
-    with contextlib.suppress(ConnectionError, psutil.Error), found[0] as connection:
-        connection.settimeout(STATUS_SECONDS)
-        try:
-            pid = frames.Fields(frames.call(connection, frames.Kind.STOP)).u32()
-        except TimeoutError:
-            raise RedwarpError(
-                f"the daemon at {found[1]} does not answer: it is suspended or stuck"
-            ) from None
-        connection.settimeout(None)
-        connection.recv(1)  # It closes when the daemon ends.
-        process, deadline = psutil.Process(pid), time.monotonic() + EXIT_SECONDS
-        # In a container nobody may collect the orphan, so a zombie counts as gone.
-        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
-            time.sleep(0.01)
-    say("the daemon has stopped")
+    say("the daemon has stopped" if stop_daemons() else "no daemon is running")
     return 0
 
 
@@ -131,6 +109,8 @@ def _status(options: argparse.Namespace) -> int:
 
 def _status_rows(status: dict[str, Any]) -> list[tuple[str, object]]:
     rows = [(name, status[name]) for name in ("pid", "socket", "settings", "cache")]
+    if status.get("settings_problem"):
+        rows.insert(3, ("not in effect", status["settings_problem"]))
     size, limit = format_size(status["cache_size_bytes"]), format_size(status["cache_limit_bytes"])
     problem = f"; it cannot be written: {status['cache_problem']}" if status["cache_problem"] else ""
     rows.append(("cache size", f"{size} of {limit}{problem}"))
@@ -149,7 +129,13 @@ def _status_rows(status: dict[str, Any]) -> list[tuple[str, object]]:
     ]
 
 
+def _require_named_settings(options: argparse.Namespace) -> None:
+    if options.settings and not os.path.exists(options.settings):
+        raise RedwarpError(f"--settings names {options.settings}, but there is no such file")
+
+
 def _settings(options: argparse.Namespace) -> int:
+    _require_named_settings(options)
     running = None if options.settings else daemon_status()
     path = options.settings or (Path(running["settings"]) if running else places.settings_path())
     values, sources = settings.load_with_sources(path)
@@ -176,6 +162,8 @@ def _serve(options: argparse.Namespace) -> int:
     cache, settings_path = places.service_places(options.system)
     settings_path = options.settings.absolute() if options.settings else settings_path
     inherited = systemd.inherited_socket()
+    if not inherited:  # The units name the usual file, which need not exist.
+        _require_named_settings(options)
     if inherited:
         path = Path(os.fsdecode(inherited.getsockname()).replace("\0", "@"))
     elif options.system or options.socket:

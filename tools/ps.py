@@ -14,7 +14,8 @@ from typing import Any
 
 import psutil
 
-from redwarp.daemon.client import daemon_status
+from redwarp.daemon import places
+from redwarp.daemon.client import status_at
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.activity import Wait, running_programs
 from redwarp.names import demangle
@@ -23,7 +24,6 @@ from redwarp.tools.options import add_json_option
 from redwarp.tools.output import print_json, print_table, shortened
 
 FORMAT_VERSION = 1
-DAEMON_SECONDS = 10
 # By how the name of HIP's function begins.
 GPU_STATES = {"Stream": "a stream", "Event": "an event", "Memcpy": "a copy", "Device": "all its work"}
 
@@ -48,12 +48,12 @@ def main(options: argparse.Namespace) -> int:
 
 def _requests() -> list[Description]:
     """A stuck daemon is just when the rest is wanted."""
-    try:
-        status = daemon_status(DAEMON_SECONDS)
-    except RedwarpError as error:
-        say(f"{error}, so programs may be waiting for it")
-        return []
-    requests: list[Description] = status["requests"] if status else []
+    requests: list[Description] = []
+    for path in dict.fromkeys(places.service_sockets() + places.all_private_sockets()):
+        try:
+            requests += (status_at(path) or {}).get("requests", [])
+        except RedwarpError as error:
+            say(f"{error}, and programs may be waiting for it")
     return requests
 
 

@@ -108,6 +108,7 @@ def run(options: RunOptions) -> None:
 
 def _daemon_socket() -> Path:
     """Should nobody listen at a socket that is there, the driver starts a daemon."""
+    places.require_named_settings()
     path = places.socket_path()
     if path.is_socket():
         return path

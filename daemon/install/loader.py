@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from redwarp.daemon.install.layout import Layout
+from redwarp.daemon.settings import decoded
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.environment import LIBRARIES
 
@@ -52,7 +53,7 @@ def entry() -> str:
 
 def exemptions(layout: Layout, added: Sequence[str]) -> str:
     path = layout.staged(layout.exemptions)
-    lines = path.read_text().splitlines() if path.exists() else [EXEMPTIONS_HEADING]
+    lines = decoded(path.read_bytes(), path).splitlines() if path.exists() else [EXEMPTIONS_HEADING]
     for program in added:
         if not program.isprintable() or program[:1] in ("", "#"):
             raise RedwarpError(f"{program!r} is not a program's name")

@@ -154,7 +154,7 @@ def _write(path: Path, content: str) -> bool:
         return False
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_text(content)
+        partial.write_bytes(content.encode())
         partial.chmod(0o644)
         partial.replace(path)
     finally:

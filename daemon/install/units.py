@@ -92,6 +92,8 @@ def _access(layout: Layout, settings: Settings) -> list[str]:
     lines += [f"BindReadOnlyPaths={_quoted(f'-{path}')}" for path in needed if is_hidden(path)]
     secrets = {name: getattr(settings, name) for name in ("shared_key_file", "shared_password_file")}
     lines += [f"LoadCredential={name}:{_word(path)}" for name, path in secrets.items() if path]
+    # With a fallback, a secret that is missing stops only the shared tier, and not the service.
+    lines += [f"SetCredential={name}:\\n" for name, path in secrets.items() if path]
     if settings.shared_url and not settings.shared_url.startswith("unix:"):
         return [*lines, "RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6"]
     return [*lines, "RestrictAddressFamilies=AF_UNIX", "PrivateNetwork=yes", "IPAddressDeny=any"]

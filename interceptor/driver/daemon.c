@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -11,11 +12,17 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "log.h"
 
 enum { PROTOCOL_VERSION = 1, MAX_REPLY_BYTES = 1 << 30 };
 // A daemon that is being replaced hangs up, and may then be away for a while.
 enum { ATTEMPTS = 20, PAUSE_MICROSECONDS = 10000, MAX_ABSENCE_MICROSECONDS = 30000000 };
+// After a second the daemon is asked for signs of life, which it then gives every second.
+enum { SECONDS_BEFORE_HELP = 4, SECONDS_AFTER_HELP = 3, SECONDS_WITHOUT_HELP = 45 };
+enum { REQUEST_PING = 7, REPLY_ALIVE = 8 };
 
 #define SERVICE_SOCKET "redwarp/daemon.sock"
 
@@ -23,6 +30,12 @@ struct frame_header {
     char magic[4];
     uint16_t version, kind_or_status;
     uint64_t length;
+};
+
+struct link {
+    int socket;
+    bool has_pinged;
+    enum { LINK_SOUND, LINK_PASSED_OVER, LINK_SILENT } state;
 };
 
 static pthread_mutex_t address_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -92,6 +105,10 @@ static bool start_daemon(void) {
 
 static int try_to_connect(const struct sockaddr_un *to) {
     int connection = to->sun_path[0] ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+    // Connecting waits only while the queue is full, as it becomes when nobody accepts.
+    struct timeval patience = {.tv_sec = 10};
+    if (connection >= 0)
+        setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     if (connection >= 0 && TEMP_FAILURE_RETRY(connect(connection, (void *)to, sizeof *to))) {
         close(connection);
         return -1;
@@ -140,37 +157,81 @@ static int connect_to_daemon(void) {
     return connection;
 }
 
-static bool send_all(int connection, const void *data, size_t size) {
+static struct frame_header header_of(int kind, size_t length) {
+    return (struct frame_header){{'R', 'W', 'R', 'P'}, PROTOCOL_VERSION, kind, length};
+}
+
+static int64_t milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000ll + now.tv_nsec / 1000000;
+}
+
+// The program's signals, such as a profiler's, neither shorten the wait nor start it again.
+static bool is_ready_within(struct link *link, short event, int seconds) {
+    struct pollfd waited = {link->socket, event, 0};
+    for (; seconds > 0; seconds--) {
+        int64_t end = milliseconds() + 1000;
+        for (int64_t left; (left = end - milliseconds()) > 0;)
+            if (poll(&waited, 1, left) > 0)
+                return true;
+        struct frame_header ping = header_of(REQUEST_PING, 0);
+        if (event == POLLIN && !link->has_pinged)
+            link->has_pinged = send(link->socket, &ping, sizeof ping, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+    }
+    return false;
+}
+
+// False when the daemon is suspended or stuck. The starter resumes it, or else provides another.
+static bool wait_for(struct link *link, short event) {
+    if (is_ready_within(link, event, SECONDS_BEFORE_HELP))
+        return true;
+    pthread_mutex_lock(&address_lock);
+    bool has_help = start_daemon();
+    pthread_mutex_unlock(&address_lock);
+    if (!has_help)
+        say_once("the daemon does not answer, so this waits up to %d s for it", SECONDS_WITHOUT_HELP);
+    if (is_ready_within(link, event, has_help ? SECONDS_AFTER_HELP : SECONDS_WITHOUT_HELP))
+        return true;
+    link->state = has_help ? LINK_PASSED_OVER : LINK_SILENT;
+    return false;
+}
+
+static bool send_all(struct link *link, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(connection, (char *)data + done, size - done, MSG_NOSIGNAL));
-        if (sent <= 0)
+        ssize_t sent = send(link->socket, (char *)data + done, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent > 0)
+            done += sent;
+        else if (errno != EAGAIN || !wait_for(link, POLLOUT))
             return false;
-        done += sent;
     }
     return true;
 }
 
-static bool receive_all(int connection, void *data, size_t size) {
+static bool receive_all(struct link *link, void *data, size_t size) {
     for (size_t done = 0; done < size;) {
-        ssize_t received = TEMP_FAILURE_RETRY(recv(connection, (char *)data + done, size - done, 0));
-        if (received <= 0)
+        ssize_t received = recv(link->socket, (char *)data + done, size - done, MSG_DONTWAIT);
+        if (received > 0)
+            done += received;
+        else if (!received || errno != EAGAIN || !wait_for(link, POLLIN))
             return false;
-        done += received;
     }
     return true;
 }
 
 // Gives the reply's status, or -1 when no whole reply came.
-static int exchange(int connection, int kind, const struct buffer *request, struct buffer *reply) {
-    struct frame_header header = {{'R', 'W', 'R', 'P'}, PROTOCOL_VERSION, kind, request->size};
+static int exchange(struct link *link, int kind, const struct buffer *request, struct buffer *reply) {
+    struct frame_header header = header_of(kind, request->size);
     // A daemon that refuses a request may answer and hang up before it has read it all.
-    if (!send_all(connection, &header, sizeof header) || !send_all(connection, request->data, request->size))
-        shutdown(connection, SHUT_WR);
-    if (!receive_all(connection, &header, sizeof header) || memcmp(header.magic, "RWRP", 4))
-        return -1;
+    if (!send_all(link, &header, sizeof header) || !send_all(link, request->data, request->size))
+        shutdown(link->socket, SHUT_WR);
+    do {
+        if (link->state || !receive_all(link, &header, sizeof header) || memcmp(header.magic, "RWRP", 4))
+            return -1;
+    } while (header.kind_or_status == REPLY_ALIVE);
     buffer_free(reply);
     char *body = header.length <= MAX_REPLY_BYTES ? buffer_extend(reply, header.length) : NULL;
-    return body && receive_all(connection, body, header.length) ? header.kind_or_status : -1;
+    return body && receive_all(link, body, header.length) ? header.kind_or_status : -1;
 }
 
 static enum reply_status complain(struct buffer *reply, enum reply_status status, const char *text) {
@@ -186,12 +247,14 @@ enum reply_status daemon_ask(enum request_kind kind, const struct buffer *reques
     for (int attempt = 0; attempt < ATTEMPTS && status < 0; attempt++) {
         if (attempt > 1)
             usleep(attempt * PAUSE_MICROSECONDS);
-        int connection = connect_to_daemon();
-        if (connection < 0)
+        struct link link = {.socket = connect_to_daemon()};
+        if (link.socket < 0)
             return complain(reply, REPLY_FAILURE,
                             "the daemon could not be started: try `redwarp daemon start`");
-        status = exchange(connection, kind, request, reply);
-        close(connection);
+        status = exchange(&link, kind, request, reply);
+        close(link.socket);
+        if (link.state == LINK_SILENT)
+            return complain(reply, REPLY_FAILURE, "the daemon does not answer: `redwarp daemon stop` ends it");
     }
     if (status < 0)
         return complain(reply, REPLY_FAILURE, "the daemon keeps hanging up without an answer");

@@ -8,6 +8,7 @@
 #include "log.h"
 
 #define EXEMPTIONS "/etc/redwarp/exempt"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 // Each line is a shell pattern: for the executable's path if it has a slash, else for its name.
 static bool is_listed(void) {
@@ -19,6 +20,8 @@ static bool is_listed(void) {
     bool found = false;
     for (size_t room = 0; !found && getline(&line, &room, list) > 0;) {
         line[strcspn(line, "\r\n")] = '\0';
+        if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+            memmove(line, line + strlen(BYTE_ORDER_MARK), strlen(line) - strlen(BYTE_ORDER_MARK) + 1);
         if (!*line || *line == '#')
             continue;
         if (strchr(line, '/'))

@@ -135,9 +135,11 @@ static CUresult fetch_code(const struct kernel *kernel, struct device *device, u
         say_once("%s", reply.data);
         report_refused(kernel->name, reply.data);
     }
-    // Asking again for each launch would be slow, and the answer the same.
-    code->refusal = error_of_reply(status);
-    return code->refusal;
+    // A refusal would be the same for each launch, but a failure of the daemon may pass.
+    CUresult error = error_of_reply(status);
+    if (block || error != CUDA_ERROR_UNKNOWN)
+        code->refusal = error;
+    return error;
 }
 
 static CUresult provide_code(const struct kernel *kernel, struct device *device, unsigned variant,

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from redwarp.cache.store import Store
 from redwarp.daemon import places
 from redwarp.daemon.client import daemon_status
+from redwarp.tools.checkup.software import check_daemon
 from support.caches import fetch, watched_compiler
 from support.redwarp import REDWARP
 from support.waiting import has_ended, wait_until
@@ -71,12 +73,58 @@ def test_a_service_tells_its_state_and_drains_on_sigterm(manager, tmp_path, monk
 
 def test_new_settings_bring_a_new_daemon_unless_they_are_wrong(empty_cache, tmp_path, monkeypatch):
     settings = Path(tmp_path, "settings.toml")
+    settings.touch()
     monkeypatch.setenv("REDWARP_SETTINGS", str(settings))
     subprocess.run([REDWARP, "daemon", "start"], check=True)
     first = daemon_status()["pid"]
     settings.write_text('cache_size = "plenty"')
-    assert daemon_status()["pid"] == first
+    assert (daemon_status()["pid"], "not 'plenty'" in daemon_status()["settings_problem"]) == (first, True)
     settings.write_text('cache_size = "1M"')
     subprocess.run([REDWARP, "daemon", "start"], check=True)
     assert daemon_status()["cache_limit_bytes"] == 1 << 20
     wait_until(lambda: has_ended(first))
+
+
+TYPOS = {
+    "wokers = 2": "no setting 'wokers'",
+    'cache_size = "500 Gigs"': "cache_size must be a size",
+    "cache_size = 500G": "line 1",
+    'shared_url = "valkey://host"\nshared_key_file = "/nonexistent"': "cannot read shared_key_file",
+}
+
+
+@pytest.mark.parametrize("typo", TYPOS)
+def test_a_service_with_a_typo_in_its_settings_serves_and_fails_the_doctor(
+    manager, tmp_path, monkeypatch, typo
+):
+    settings = tmp_path / "settings.toml"
+    settings.write_text(typo)
+    with monkeypatch.context() as for_service:
+        for_service.setenv("REDWARP_SETTINGS", str(settings))
+        with activated(manager, tmp_path / "journal", monkeypatch) as service:
+            for_service.undo()  # The doctor's own settings are sound.
+            finding, status = check_daemon()
+            assert (finding.state, TYPOS[typo] in finding.text, status["pid"]) == (
+                "failed",
+                True,
+                service.pid,
+            )
+            assert fetch()[0]
+    assert TYPOS[typo] in (tmp_path / "journal").read_text().partition("<3>")[2]
+
+
+def test_a_typo_in_the_limit_evicts_nothing(manager, tmp_path, monkeypatch):
+    (tmp_path / "settings.toml").write_text('cache_size = "500 Gigs"')
+    Store(places.cache_directory()).change(lambda listed: listed.add("0" * 64, {}, 100 << 30, 0))
+    monkeypatch.setenv("REDWARP_SETTINGS", str(tmp_path / "settings.toml"))
+    with activated(manager, tmp_path / "journal", monkeypatch):
+        fetch()
+        assert daemon_status()["cache_size_bytes"] > 100 << 30
+
+
+def test_the_doctor_reads_the_settings_of_a_service_that_does_not_run(empty_cache, tmp_path, monkeypatch):
+    (tmp_path / "settings.toml").write_text("wokers = 2")
+    monkeypatch.setattr(places, "SYSTEM_SETTINGS", tmp_path / "settings.toml")
+    monkeypatch.setattr(places, "daemon_settings", dict)
+    finding, _ = check_daemon()
+    assert (finding.state, "no setting 'wokers'" in finding.text) == ("failed", True)

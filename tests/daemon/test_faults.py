@@ -5,7 +5,9 @@ import contextlib
 import os
 import random
 import shutil
+import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -15,9 +17,10 @@ from redwarp.daemon.cache_client import ask_cache
 from redwarp.daemon.client import daemon_status, ensure_daemon
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.environment import program_environment
+from support import samples
 from support.caches import FOUR_RESULTS, fetch, four_kernels, load_request, watched_compiler
-from support.redwarp import TIMEOUT_SECONDS
-from support.waiting import wait_until
+from support.redwarp import REDWARP, TIMEOUT_SECONDS, run_program
+from support.waiting import has_ended, wait_until
 
 KILLS_IN_A_RUN = 8
 
@@ -69,10 +72,53 @@ def test_the_workers_of_a_killed_daemon_end_too(empty_cache, tmp_path, monkeypat
     watched_compiler(tmp_path, monkeypatch, f"touch {tmp_path}/hanging; sleep 600")
     with start() as program:
         wait_until((tmp_path / "hanging").exists)
+        program.send_signal(signal.SIGSTOP)  # so that it neither leaves nor starts another daemon
+        psutil.Process(daemon_status()["pid"]).kill()
         program.kill()
-    psutil.Process(daemon_status()["pid"]).kill()
     wait_until(lambda: not processes_of(empty_cache))
     assert list(tmp_path.glob("redwarp-*")) == []
+
+
+def test_a_compilation_ends_with_its_program(empty_cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("REDWARP_WORKERS", "1")
+    watched_compiler(tmp_path, monkeypatch, f"mkdir {tmp_path}/once && echo $$ > {tmp_path}/pid && sleep 600")
+    with start() as program:
+        wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        program.kill()
+    wait_until(lambda: has_ended(int((tmp_path / "pid").read_text())))
+    finishes_right(start())
+    assert (ask_cache("stats")["failures"], ask_cache("stats")["refused_entries"]) == (0, 0)
+
+
+def test_guesses_end_with_their_program(empty_cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("REDWARP_WORKERS", "2")
+    watched_compiler(tmp_path, monkeypatch, f"[ -e {tmp_path}/slow ] && sleep 600")
+    for name in ("first", "second"):
+        fetch(name, load_request("first", "second"), program=os.path.basename(sys.executable))
+    (tmp_path / "slow").touch()
+    (tmp_path / "new.ptx").write_text(samples.module(*map(samples.kernel, ("first", "second", "added"))))
+    command = [REDWARP, "run", "--gpu", "soft", sys.executable, "-c", RETRYING_PROGRAM]
+    with open(tmp_path / "new.ptx") as module, subprocess.Popen(command, stdin=module) as run:
+        wait_until(lambda: "guess" in [request["priority"] for request in daemon_status()["requests"]])
+        run.terminate()
+    wait_until(lambda: not daemon_status()["requests"])
+
+
+RETRYING_PROGRAM = """
+import ctypes, sys
+cuda, handle, function = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(ctypes.byref(handle), 0), cuda.cuCtxSetCurrent(handle)
+cuda.cuModuleLoadData(ctypes.byref(handle), sys.stdin.buffer.read())
+for _ in range(2):
+    error = cuda.cuModuleGetFunction(ctypes.byref(function), handle, b"first")
+    print(error or cuda.cuFuncLoad(function))
+"""
+
+
+def test_a_program_gets_its_kernel_once_a_failure_has_passed(empty_cache, tmp_path, monkeypatch):
+    watched_compiler(tmp_path, monkeypatch, f"mkdir {tmp_path}/once && exit 1")
+    run = run_program(sys.executable, "-c", RETRYING_PROGRAM, input=samples.module(samples.kernel("first")))
+    assert run.stdout.split() == ["999", "0"], run.stderr
 
 
 def test_a_crash_in_llvm_fails_one_kernel_and_a_killed_llvm_none(empty_cache, tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ from redwarp.daemon.client import daemon_status, ensure_daemon
 from redwarp.daemon.precompile_client import precompile
 from redwarp.errors import RedwarpError
 from support import samples
+from support.caches import watched_compiler
 from support.waiting import wait_until
 
 
@@ -58,3 +59,14 @@ def test_what_appears_in_a_watched_folder_is_compiled(empty_cache, tmp_path, mon
         "gfx1030",
         0,
     ]
+
+
+def test_a_watched_file_is_tried_again_after_a_failure(empty_cache, tmp_path, monkeypatch):
+    (tmp_path / "software").mkdir()
+    (tmp_path / "software" / "new.ptx").write_text(samples.module(samples.kernel("first")))
+    (tmp_path / "settings.toml").write_text(f'watch = ["{tmp_path}/software"]\nwatch_seconds = 0.1')
+    monkeypatch.setenv("REDWARP_SETTINGS", str(tmp_path / "settings.toml"))
+    watched_compiler(tmp_path, monkeypatch, f"mkdir {tmp_path}/once && exit 1")
+    ensure_daemon()
+    wait_until(lambda: ask_cache("list")["entries"])
+    assert ask_cache("stats")["failures"] == 1

@@ -16,9 +16,11 @@ class Stage:
         self.threads = threads
         self.started = []
         self.gates = {}
+        self.callers = {}
 
     def submit(self, key, user=1, priority=Priority.PROGRAM, fails=False, has_left=lambda: False):
-        def work():
+        def work(callers):
+            self.callers[key] = callers
             self.started.append(key)
             assert gate.wait(60)
             if fails:
@@ -102,3 +104,14 @@ def test_the_queued_request_of_a_client_that_left_is_dropped(stage, monkeypatch)
     left.set()
     assert isinstance(abandoned.exception(), ConnectionAbortedError)
     assert stage.states() == [("first", "running")]
+
+
+def test_shared_work_is_abandoned_only_when_all_have_left(stage):
+    first, second = threading.Event(), threading.Event()
+    stage.submit("same", has_left=first.is_set)
+    stage.submit("same", user=2, has_left=second.is_set)
+    wait_until(lambda: stage.callers)
+    first.set()
+    assert not stage.callers["same"].has_left()
+    second.set()
+    assert stage.callers["same"].has_left()

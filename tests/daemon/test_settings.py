@@ -4,12 +4,19 @@ import pytest
 
 from redwarp.daemon import settings
 from redwarp.errors import RedwarpError
+from support.redwarp import redwarp
+
+
+@pytest.fixture(autouse=True)
+def no_variables(monkeypatch):
+    for name in (*settings.VARIABLES.values(), "REDWARP_SETTINGS"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text):
-        (tmp_path / "settings.toml").write_text(text)
+    def load(text, encoding="utf-8"):
+        (tmp_path / "settings.toml").write_bytes(text.encode(encoding))
         return settings.load_with_sources(tmp_path / "settings.toml")
 
     return load
@@ -42,3 +49,28 @@ def test_a_variable_beats_the_file_which_beats_the_default(load, monkeypatch):
 def test_a_wrong_setting_is_named(load, text, cause):
     with pytest.raises(RedwarpError, match=f"settings.toml: .*({cause})"):
         load(text)
+
+
+def test_a_file_as_windows_saves_it(load):
+    text = '# Zoë\'s\nworkers = 3\nwatch = ["/opt/größe"]\n'
+    values, _ = load(text.replace("\n", "\r\n"), "utf-8-sig")
+    assert (values.workers, values.watch) == (3, (Path("/opt/größe"),))
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("utf-32", 1), ("cp1252", 2)])
+def test_another_encoding_is_named(load, encoding, line):
+    with pytest.raises(RedwarpError, match=f"settings.toml: line {line} is not UTF-8 text: save the file as"):
+        load("workers = 3\n# Zoë's\n", encoding)
+
+
+@pytest.mark.parametrize("command", ["run true", "daemon start", "daemon settings", "cache stats", "doctor"])
+def test_named_settings_must_exist(empty_cache, tmp_path, command):
+    result = redwarp(*command.split(), env={"REDWARP_SETTINGS": tmp_path / "absent.toml"})
+    assert result.returncode == 1
+    assert "absent.toml, but there is no such file" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("action", ["serve", "settings"])
+def test_settings_that_an_option_names_must_exist(empty_cache, action):
+    result = redwarp("daemon", action, "--settings", "absent.toml")
+    assert (result.returncode, "absent.toml, but there is no such file" in result.stderr) == (1, True)

@@ -12,8 +12,7 @@ import subprocess
 import psutil
 import pytest
 
-from redwarp.daemon import places
-from redwarp.tools import ps
+from redwarp.daemon import link, places
 from redwarp.tools.last_words import FailedRun, explain
 from redwarp.tools.run_progress import CompileProgress
 from support.redwarp import REDWARP, redwarp, run_program
@@ -131,7 +130,7 @@ def test_ps_shows_a_wait_for_the_compiler(command, troubles, empty_cache, tmp_pa
 
 
 def test_ps_does_not_wait_for_a_stuck_daemon(command, empty_cache, monkeypatch):
-    monkeypatch.setattr(ps, "DAEMON_SECONDS", 0.01)
+    monkeypatch.setattr(link, "PAUSE_SECONDS", 0.001)
     with socket.socket(socket.AF_UNIX) as stuck:
         stuck.bind(str(places.socket_path()))
         stuck.listen()

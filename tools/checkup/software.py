@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from redwarp.daemon import settings
-from redwarp.daemon.client import daemon_status, ensure_daemon
+from redwarp.daemon import places, settings
+from redwarp.daemon.client import daemon_status, ensure_daemon, status_at
 from redwarp.errors import RedwarpError
 from redwarp.ptx.images import module_from_text
 from redwarp.recompile import compiler, toolchain
@@ -21,6 +21,7 @@ from redwarp.tools.conformance.gpu import Gpu
 from redwarp.tools.output import format_size
 
 REINSTALL = "Install redwarp again, with `pip install --force-reinstall`."
+CORRECT_SETTING = "Correct or remove that setting."
 LITTLE_ROOM_BYTES = 100 << 20
 THREADS = 64
 SQUARES = """
@@ -56,11 +57,13 @@ def check_daemon() -> tuple[Finding, dict[str, Any] | None]:
     """Also gives its status. Like a program, this starts a private daemon if there is none."""
     try:
         settings.load()
+        if not places.daemon_settings():  # The system's service would serve, if it runs.
+            settings.load(places.SYSTEM_SETTINGS)
     except RedwarpError as error:
-        return Finding("daemon", "failed", str(error), "Correct or remove that setting."), None
+        return Finding("daemon", "failed", str(error), CORRECT_SETTING), None
     try:
-        ensure_daemon()
-        status = daemon_status()
+        daemon_status()  # A program would pass over one that is stuck.
+        status = status_at(ensure_daemon())
     except (RedwarpError, OSError) as error:
         remedy = (
             "`redwarp daemon stop` ends a stuck one, and `redwarp daemon serve` shows why none starts.\n"
@@ -69,6 +72,9 @@ def check_daemon() -> tuple[Finding, dict[str, Any] | None]:
         return Finding("daemon", "failed", str(error), remedy), None
     if not status:
         return Finding("daemon", "failed", "it ended at once", "`redwarp daemon serve` shows why."), None
+    if problem := status.get("settings_problem"):
+        remedy = f"{CORRECT_SETTING} After mending a secret's file, run `redwarp daemon install` again."
+        return Finding("daemon", "failed", problem, remedy), status
     text = f"a {status['kind']} one, of redwarp {status['version']}, answers at {status['socket']}"
     return Finding("daemon", "ok", text), status
 
@@ -89,7 +95,7 @@ def check_cache(status: Mapping[str, Any] | None) -> Iterator[Finding]:
         yield Finding("cache", "skipped", "it is the daemon's")
         return
     directory, free = status["cache"], _free_bytes(Path(status["cache"]))
-    make_room = "Make room, run `redwarp cache prune`, or name another folder in REDWARP_CACHE_DIR."
+    make_room = "Make room, as `redwarp cache prune --max-size 1G` does, or set REDWARP_CACHE_DIR."
     if problem := status.get("cache_problem"):
         text = f"{directory} cannot be written, so every run compiles anew: {problem}"
         yield Finding("cache", "failed", text, f"Check the folder's owner and mode. {make_room}")
