@@ -39,7 +39,7 @@ def layout(parameters: Sequence[Variable]) -> tuple[list[int], int]:
     """Each parameter's offset, and where the last one ends."""
     offsets, end = [], 0
     for parameter in parameters:
-        offsets.append(end + -end % parameter.align)
+        offsets.append(end + -end % parameter.align + parameter.padding)
         end = offsets[-1] + parameter.size
     return offsets, end
 

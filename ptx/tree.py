@@ -13,8 +13,8 @@ Space = Literal["reg", "param", "local", "shared", "global", "const", "tex"]
 Linkage = Literal["static", "visible", "extern", "weak", "common"]
 
 # Instructions of lifted code that PTX lacks: the upper end of the stack that `stacksave` finds the lower end
-# of, and the error for passing that. No opcode in PTX text can start with a space.
-STACK_TOP, OVERFLOW = " stack_top", " overflow"
+# of, and two errors. No opcode in PTX text can start with a space.
+STACK_TOP, OVERFLOW, BAD_CALL = " stack_top", " overflow", " bad_call"
 TYPE_BITS = {
     "pred": 1,
     **{f"{kind}{bits}": bits for kind in "bus" for bits in (8, 16, 32, 64)},
@@ -178,6 +178,7 @@ class Variable:
     managed: bool = False
     initial: bytes = b""  # the rest of the variable is zero
     relocations: tuple[Relocation, ...] = ()
+    padding: int = 0  # before a parameter of machine code, whose alignment is not known
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,10 +58,14 @@ class Lanes(ABC):
         self.ir.branch(remaining.get().compare("ne", 0), again)
         return found.get()
 
+    def keep_together(self) -> None:
+        """Keeps LLVM from giving each path that leads here a copy of what follows. It is no instruction."""
+        self.ir.call("void", "llvm.amdgcn.wave.barrier")
+
     def synchronise(self) -> None:
         """The active lanes run in step, so only LLVM must be kept from moving memory accesses."""
         self.ir.do('fence syncscope("wavefront") release')
-        self.ir.call("void", "llvm.amdgcn.wave.barrier")
+        self.keep_together()
         self.ir.do('fence syncscope("wavefront") acquire')
 
 

@@ -118,12 +118,17 @@ class Plan(NamedTuple):
     start: int  # 1 if the rule returns the first operand's value
     sources: tuple[Slot, ...]
     widening: bool
+    sees_lanes: bool  # it reads what another lane may just have stored, on a path that has joined this one
 
 
 @functools.lru_cache(maxsize=1 << 14)
 def plan_of(kind: Kind) -> Plan:
     start = int(kind.form.has_destination and kind.slots[0].shape != "any")
-    return Plan(RULES[kind.form.operation], start, kind.slots[start:], kind.form.opcode in WIDENING_OPCODES)
+    opcode = kind.form.opcode
+    sees_lanes = opcode == "atom" or (
+        opcode == "ld" and ("volatile" in kind.fields or "order" in kind.fields)
+    )
+    return Plan(RULES[kind.form.operation], start, kind.slots[start:], opcode in WIDENING_OPCODES, sees_lanes)
 
 
 def lower_op(frame: Frame, op: Op) -> None:
@@ -132,7 +137,7 @@ def lower_op(frame: Frame, op: Op) -> None:
         offset, *added = map(frame.read_offset, op.sources)
         frame.registers.set(operands[0], offset.apply(op.kind.form.opcode, added[0]) if added else offset)
         return
-    rule, start, slots, widening = plan_of(op.kind)
+    rule, start, slots, widening, sees_lanes = plan_of(op.kind)
     sources: list[Value | list[Value] | Operand | int] = []
     for index, operand in enumerate(operands[start:]):
         slot = slots[index]
@@ -143,6 +148,8 @@ def lower_op(frame: Frame, op: Op) -> None:
     if op.watched:
         missed, mask = frame.thread_state("missed"), frame.read(operands[-1], "b32")
         missed.store(missed.load("i32") | mask & ~frame.lanes.active())
+    if sees_lanes:
+        frame.lanes.keep_together()
     result = rule(Step(frame, op), *sources)
     if start and type(result) is Value:
         frame.write(operands[0], result, op.kind.slots[0].type, extend=widening)

@@ -12,6 +12,7 @@ from redwarp.ptx.isa.form import Form, Slot, form
 from redwarp.ptx.isa.refused import refusal
 from redwarp.ptx.module import Module
 from redwarp.ptx.tree import (
+    BAD_CALL,
     OVERFLOW,
     STACK_TOP,
     Address,
@@ -33,9 +34,9 @@ from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.targets import Target
 
 # Instructions that only passes and the lifter write. No opcode in PTX text can start with a space.
-STOP, GIVE_UP, READY, OPAQUE = " stop", " give_up", " ready", " opaque"
+GIVE_UP, READY, OPAQUE = " give_up", " ready", " opaque"
 INTERNAL_FORMS = [
-    replace(form("stop", "_", "#reason"), opcode=STOP),
+    replace(form("bad_call", "_"), opcode=BAD_CALL),
     replace(form("give_up", "_"), opcode=GIVE_UP),
     replace(form("ready", "_", "p:pred, wish:u32, mask:b32"), opcode=READY),
     replace(form("opaque", "_", "d:u32, a:u32"), opcode=OPAQUE),

@@ -5,7 +5,7 @@ a kernel's parameter is its offset in the argument block.
 """
 
 from redwarp.ptx.tree import Symbol, Variable
-from redwarp.recompile.ir import CONSTANT, FLAT, GLOBAL, PRIVATE, Value
+from redwarp.recompile.ir import CONSTANT, FLAT, GLOBAL, PRIVATE, Value, global_name
 from redwarp.recompile.launch import Launch
 from redwarp.recompile.program import Malformed, Unsupported
 from redwarp.recompile.shared import InArena, InLds, SharedMemory
@@ -82,11 +82,22 @@ class Spaces:
             table = self.launch["variables"].cast("inttoptr", CONSTANT)
             address = table.offset(8 * unit.variable_numbers[name]).load("i64", invariant=True)
             return variable.space, address + symbol.offset if symbol.offset else address
+        if variable and variable.space == "const" and unit.module.lifted:
+            return "const", self.embed(variable).cast("ptrtoint", "i64") + symbol.offset
         if name in unit.module.kernels:
             raise Unsupported(
                 f"taking the address of the kernel {name} needs device-side launch, which AMD GPUs lack"
             )
         raise Malformed(f"{name} is declared but not defined")
+
+    def embed(self, table: Variable) -> Value:
+        """A table of the compiler's, which the program cannot name or change, is part of the code object."""
+        name = global_name(f"table.{table.name}")
+        if name not in self.unit.declarations:
+            content = "".join(f"\\{byte:02X}" for byte in table.initial.ljust(table.size, b"\0"))
+            definition = f'constant [{table.size} x i8] c"{content}", align {table.align}'
+            self.unit.declarations[name] = f"{name} = internal addrspace(4) {definition}"
+        return Value(self.ir, CONSTANT, name)
 
     def to_generic(self, space: str, address: Value) -> Value:
         if space == "const" and self.constants():

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from redwarp.ptx.module import layout
-from redwarp.ptx.tree import Special, Symbol
+from redwarp.ptx.tree import Special, Symbol, Variable
 from redwarp.sass.cubin import Relocation
 from redwarp.sass.decoder import Unliftable
 from redwarp.sass.kernel import Kernel
@@ -12,7 +12,8 @@ from redwarp.sass.variables import addend_of, code_address
 
 DRIVER_BANK, PROGRAM_BANK = 0, 3
 _LOW_RELOCATION, _HIGH_RELOCATION = 56, 57
-_LARGEST_SEARCHED_BYTES = 4096
+_LARGEST_SEARCHED_BYTES = 64  # LLVM can fold a search, as it cannot a load
+_MOST_SEARCHED_ENTRIES = 1024
 
 _SPECIALS = {
     **{4 * axis: f"%ntid.{name}" for axis, name in enumerate("xyz")},
@@ -73,26 +74,46 @@ def locate(kernel: Kernel, code: Builder, bank: int, offset: Value) -> tuple[str
     if bank == DRIVER_BANK:
         inside = code.subtract(offset, kernel.parameter_base)
         if isinstance(inside, int) and kernel.signature.parameters:
-            return "param", At(Symbol(kernel.signature.parameters[0].name), inside)
+            first = kernel.signature.parameters[0]
+            return "param", At(Symbol(first.name), inside - first.padding)
         return "param", At(code.wide("cvt.u64.u32", inside))
     if not kernel.variables.constants:
         raise Unliftable("it reads a constant of a module that has none")
-    first = Symbol(kernel.variables.constants[0].name)
+    return "const", _inside(code, kernel.variables.constants[0], offset)
+
+
+def _inside(code: Builder, variable: Variable, offset: Value) -> At:
+    start = Symbol(variable.name)
     if isinstance(offset, int):
-        return "const", At(first, offset)
-    return "const", At(code.wide("add.s64", code.wide("mov.u64", first), code.wide("cvt.u64.u32", offset)))
+        return At(start, offset)
+    return At(code.wide("add.s64", code.wide("mov.u64", start), code.wide("cvt.u64.u32", offset)))
 
 
-def search(kernel: Kernel, code: Builder, bank: int, offset: Value, part: int, words: int) -> Value:
-    """One word of an entry in a table of the compiler's, at an offset that is known only at run time."""
-    size = len(kernel.bank(bank)[0])
-    if size > _LARGEST_SEARCHED_BYTES:
-        raise Unliftable(f"it indexes a table of more than {_LARGEST_SEARCHED_BYTES} bytes in bank {bank}")
-    found: Value = 0
-    for start in range(0, size - 4 * words + 1, 4 * words):
-        entry = read_constant(kernel, code, bank, start + 4 * part)
-        found = code.select(code.compare("eq", "u32", offset, start), entry, found)
+def look_up(kernel: Kernel, code: Builder, bank: int, offset: Value, words: int) -> list[Value]:
+    """An entry in a table of the compiler's, at an offset that is known only at run time."""
+    data, relocations = kernel.bank(bank)
+    found: list[Value] = [0] * words
+    if len(data) <= _LARGEST_SEARCHED_BYTES:
+        searched = set(range(0, len(data) - 4 * words + 1, 4 * words))
+    else:
+        found = _load_entry(kernel, code, bank, offset, words)
+        searched = {at + half & -4 * words for at in relocations for half in (0, 4)}
+    if len(searched) > _MOST_SEARCHED_ENTRIES:
+        raise Unliftable(f"it indexes a table of more than {_MOST_SEARCHED_ENTRIES} addresses in bank {bank}")
+    for start in sorted(searched):
+        is_there = code.compare("eq", "u32", offset, start)
+        entry = (read_constant(kernel, code, bank, start + 4 * part) for part in range(words))
+        found = [code.select(is_there, *choices) for choices in zip(entry, found, strict=True)]
     return found
+
+
+def _load_entry(kernel: Kernel, code: Builder, bank: int, offset: Value, words: int) -> list[Value]:
+    """The compiler reads ahead of its own bounds checks, so what lies outside reads as zeros at the end."""
+    data, name = kernel.bank(bank)[0], f" bank {bank}"
+    end = len(data) + -len(data) % 16
+    table = kernel.tables[name] = Variable(name, "const", "b8", end + 16, 16, 0, is_array=True, initial=data)
+    base = _inside(code, table, code.pure("min.u32", offset, end)).base
+    return [code.pure("ld.const.b32", At(base, 4 * part)) for part in range(words)]
 
 
 def _driver_word(kernel: Kernel, code: Builder, offset: int) -> Value:

@@ -118,7 +118,7 @@ class Writer:
         self.kernel = shared.kernel
         self.functions = functions
         self.needs = Needs(shared, functions)
-        size = self.kernel.stack_bytes + -self.kernel.stack_bytes % 16
+        size = shared.stack_bytes + -shared.stack_bytes % 16
         self.stack = Variable(STACK_NAME, "local", "b8", size, 16, line=0, is_array=True)
         # A stack without a bound is not that variable: the translator sizes it, by the program's limit.
         spare = SPARE_RECURSIVE_BYTES if shared.is_recursive else SPARE_STACK_BYTES

@@ -19,7 +19,7 @@ _MOST_PARAMETER_BYTES = 1 << 16
 
 
 def signature_of(contents: Contents, name: str) -> Signature:
-    """Alignments are chosen so that each parameter falls at the offset that the cubin states."""
+    """A parameter may lie anywhere past the one before: it is aligned by its place in the whole bank."""
     attributes = contents.attributes(f".nv.info.{name}")
     places = []
     for record in attributes[Attribute.PARAMETER]:
@@ -31,22 +31,20 @@ def signature_of(contents: Contents, name: str) -> Signature:
     parameters: list[Variable] = []
     end = 0
     for ordinal, offset, size in sorted(places):
-        align = offset & -offset or 16
-        if not 0 <= offset - end < align or offset + size > _MOST_PARAMETER_BYTES:
-            raise damaged("a kernel's parameters overlap, or lie apart")
-        parameters.append(Variable(f"parameter {len(parameters)}", "param", "b8", size, align, ordinal, True))
+        if offset < end or offset + size > _MOST_PARAMETER_BYTES:
+            raise damaged("a kernel's parameters overlap, or lie too far apart")
+        name = f"parameter {len(parameters)}"
+        parameters.append(Variable(name, "param", "b8", size, 1, ordinal, True, padding=offset - end))
         end = offset + size
     return Signature((), tuple(parameters))
 
 
 class Kernel:
-    def __init__(
-        self, contents: Contents, variables: Variables, symbol: Symbol, signature: Signature
-    ) -> None:
+    def __init__(self, contents: Contents, variables: Variables, symbol: Symbol) -> None:
         self.contents = contents
         self.variables = variables
         self.symbol = symbol
-        self.signature = signature
+        self.signature = signature_of(contents, symbol.name)
         self.arch = contents.cubin.arch
         self.entry = code_address(symbol)
         self.file = f"sm_{self.arch}.sass"
@@ -54,6 +52,8 @@ class Kernel:
         self._functions = {code_address(item): item for item in contents.functions}
         self._code: dict[int, tuple[bytes, dict[int, Relocation]]] = {}
         self._banks: dict[int, tuple[bytes, dict[int, Relocation]]] = {}
+        self._taken_offsets: dict[int, list[int]] = {}  # by section
+        self.tables: dict[str, Variable] = {}  # the banks that the lifted code reads from memory
         self.unused_relocation: Relocation | None = None
 
     def refusal(self, address: int, reason: object) -> Refused:
@@ -82,16 +82,26 @@ class Kernel:
         return code_address(relocation.symbol) + (relocation.addend or 0)
 
     def indirect_callees(self, address: int, is_relative: bool) -> list[int]:
-        """Within a section pointers are offsets, in bank 2 or immediates; elsewhere they are relocated."""
-        if is_relative:
-            table, base = self.bank(2)[0], address & ~WORD
-            pointers = {base + unpacked("<Q", table, at)[0] for at in range(0, len(table) - 7, 8)}
-            code = self._section_at(address)[0]
-            immediates = range(_IMMEDIATE_OFFSET, len(code) - 3, INSTRUCTION_BYTES)
-            pointers |= {base + unpacked("<I", code, at)[0] for at in immediates}
-        else:
-            pointers = self._taken_addresses
-        return sorted(filter(self.starts_function, pointers))
+        if not is_relative:
+            return sorted(filter(self.starts_function, self._taken_addresses))
+        section = address >> 32
+        if section not in self._taken_offsets:
+            self._taken_offsets[section] = self._find_taken_offsets(address)
+        return self._taken_offsets[section]
+
+    def _find_taken_offsets(self, address: int) -> list[int]:
+        """Within a section a pointer is an offset that nothing marks. It is an immediate or stands in bank 2,
+        or in a module of one kernel in any data."""
+        code = self._section_at(address)[0]
+        places = range(_IMMEDIATE_OFFSET, len(code) - 3, INSTRUCTION_BYTES)
+        immediates = {unpacked("<I", code, at)[0] for at in places}
+        data = [self.bank(2)[0], *(variable.initial for variable in self.variables.all)]
+
+        def is_taken(offset: int) -> bool:
+            return offset in immediates or any(offset.to_bytes(8, "little") in part for part in data)
+
+        nearby = (entry for entry in self._functions if entry >> 32 == address >> 32)
+        return sorted(entry for entry in nearby if self.starts_function(entry) and is_taken(entry & WORD))
 
     @cached_property
     def _taken_addresses(self) -> set[int]:

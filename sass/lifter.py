@@ -30,15 +30,24 @@ class Lifted:
     entry: int
     prologue: LiftedBlock
     blocks: dict[int, LiftedBlock]
+    frame_bytes: int
 
 
 def lift(kernel: Kernel) -> tuple[Shared, dict[int, Lifted]]:
     functions = find_functions(kernel)
     blocks = [block for flow in functions.values() for block in flow.blocks.values()]
-    has_spins = any(placed.instruction.name == "YIELD" for block in blocks for placed in block.body)
-    shared = Shared(kernel, functions, has_spins=has_spins)
+    names = {placed.instruction.name.partition(".")[0] for block in blocks for placed in block.body}
+    stores_to_shared = not names.isdisjoint(("ST", "STS", "ATOM", "ATOMS", "LDGSTS"))
+    shared = Shared(kernel, functions, has_spins="YIELD" in names, stores_to_shared=stores_to_shared)
     lifted = {entry: _lift_function(shared, entry, flow) for entry, flow in functions.items()}
-    shared.is_recursive = any(entry in reached(functions, flow) for entry, flow in functions.items())
+    below = {entry: reached(functions, flow) for entry, flow in functions.items()}
+    shared.is_recursive = any(entry in below[entry] for entry in functions)
+    # The size that the cubin states leaves out `alloca`, even of a constant.
+    depths: dict[int, int] = {}
+    for entry in sorted(functions, key=lambda entry: len(below[entry])):
+        callees = (depths.get(callee, 0) for callee in functions[entry].callees)
+        depths[entry] = lifted[entry].frame_bytes + max(callees, default=0)
+    shared.stack_bytes = max(kernel.stack_bytes, depths[kernel.entry])
     shared.stack_is_unbounded |= shared.is_recursive and bool(shared.stack_checks)
     if shared.stack_is_unbounded:
         shared.pinned += shared.stack_checks
@@ -56,7 +65,7 @@ def _lift_function(shared: Shared, entry: int, flow: Flow) -> Lifted:
         prologue.registers[STACK_LIMIT] = prologue.code.pure(STACK_BOTTOM)
     blocks = {address: LiftedBlock() for address in flow.blocks}
     blocks[entry].join.arrivals.append((prologue.code, prologue.registers))
-    loops = waiting_loops(flow)
+    loops, frame_bytes = waiting_loops(flow), 0
     for address, block in flow.blocks.items():
         lifted = blocks[address]
         # No earlier block leads here, though a later one may if the block is in a loop.
@@ -70,10 +79,11 @@ def _lift_function(shared: Shared, entry: int, flow: Flow) -> Lifted:
             _step(machine, placed)
         if machine.stored_last:
             machine.keep_order()
+        frame_bytes = max(frame_bytes, machine.frame_bytes)
         lifted.exits = _exits(machine, block)
         for target in dict.fromkeys(target for _, target in lifted.exits):
             blocks[target].join.arrivals.append((lifted.code, machine.registers))
-    return Lifted(entry, prologue, blocks)
+    return Lifted(entry, prologue, blocks, frame_bytes)
 
 
 def _is_entered_later(flow: Flow, block: Block) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from redwarp.ptx.tree import OVERFLOW
 from redwarp.sass.banks import read_constant, relocated
 from redwarp.sass.decoder import Decoded, Unliftable
-from redwarp.sass.encoding import UR, Operand, P
+from redwarp.sass.encoding import UR, Operand, P, signed
 from redwarp.sass.flow import Flow, Placed
 from redwarp.sass.kernel import Kernel
 from redwarp.sass.pairs import pack
@@ -20,6 +20,7 @@ from redwarp.sass.values import (
     PARAMETER,
     PART,
     STACK,
+    WORD,
     Builder,
     Node,
     Source,
@@ -38,8 +39,10 @@ class Shared:
     pinned: list[Node] = field(default_factory=list)
     stack_checks: list[Node] = field(default_factory=list)  # pinned only if the stack has no known bound
     stack_is_unbounded: bool = False
+    stack_bytes: int = 0  # of the deepest chain of calls that does not recurse
     is_recursive: bool = False
     has_spins: bool = False
+    stores_to_shared: bool = False
     division_checks: dict[tuple[Value, Value], Value] = field(default_factory=dict)  # by their operands
 
 
@@ -57,6 +60,7 @@ class Machine:
         self.mask: Value | None = None  # the lanes that the block has last waited for
         self.fresh_wait: Node | None = None  # that wait, until something else is pinned after it
         self.stored_last = False  # whether the latest access to shared memory was a store
+        self.frame_bytes = 0  # how far the block takes the stack pointer below that of the function's start
         self._fresh: set[Node] = set()
 
     def start(self, placed: Placed) -> None:
@@ -123,7 +127,7 @@ class Machine:
             else:
                 value = self.code.select(self.guard, value, before, kind=TYPES[register])
         self.registers[register] = value
-        if register == STACK_POINTER and not match(value, STACK):
+        if register == STACK_POINTER:
             self._check_stack(value)
 
     def set(self, name: str, value: Value) -> None:
@@ -175,7 +179,11 @@ class Machine:
         return range(first, first + count)
 
     def _check_stack(self, pointer: Value) -> None:
-        step = match(pointer, "add.s32")
+        step = match(pointer, "add.s32", STACK)
+        if step and isinstance(step[-1], int):
+            self.frame_bytes = max(self.frame_bytes, -signed(step[-1] & WORD, 32))
+        if match(pointer, STACK):
+            return
         base = step[0] if step and isinstance(step[1], int) else pointer
         self.shared.stack_is_unbounded |= not (isinstance(base, Node) and base.spelling == PARAMETER)
         is_past = self.code.compare("lt", "s32", pointer, self.registers[STACK_LIMIT])

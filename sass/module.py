@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 
-from redwarp.errors import NoTranslatableCode
+from redwarp.errors import BadImage, NoTranslatableCode
 from redwarp.ptx.cubin import Cubin
 from redwarp.ptx.module import Module
 from redwarp.ptx.tree import Function, Signature, Variable
@@ -29,9 +29,16 @@ class LiftedModule(Module):
         self.digest = hashlib.sha256(b"lifted " + cubin.data).hexdigest()
         self.target = cubin.arch
         self.size = len(cubin.data)
-        self.kernels = {name: signature_of(self._contents, name) for name in self._symbols}
+        self.kernels = {name: self._signature(name) for name in self._symbols}
         self.function_names = list(self.kernels)
         self.variables = self._variables.all
+
+    def _signature(self, name: str) -> Signature:
+        """A kernel fails alone: when it is asked for, its signature is read again."""
+        try:
+            return signature_of(self._contents, name)
+        except BadImage:
+            return Signature((), ())
 
     def variable(self, name: str) -> Variable | None:
         return self._by_name.get(name)
@@ -47,9 +54,9 @@ class LiftedModule(Module):
         from redwarp.sass.emit import Writer
         from redwarp.sass.lifter import lift
 
-        kernel = Kernel(self._contents, self._variables, self._symbols[name], self.kernels[name])
+        kernel = Kernel(self._contents, self._variables, self._symbols[name])
         self._latest = Writer(*lift(kernel)).write_all()
-        self._by_name[kernel.shared.name] = kernel.shared
+        self._by_name |= {kernel.shared.name: kernel.shared, **kernel.tables}
         return self._latest[name]
 
     @property

@@ -76,7 +76,7 @@ static unsigned choose_variant(const struct launch *launch, const struct code *c
                                const struct context *context) {
     bool host_atomics = host_allocation_count && code->needs & NEEDS_HOST_ATOMICS_VARIANT;
     const unsigned *block = launch->block;
-    bool ragged = code->needs & NEEDS_RAGGED_ROWS_VARIANT && block[0] % WARP_SIZE && block[1] * block[2] > 1;
+    bool ragged = code->needs & NEEDS_RAGGED_ROWS_VARIANT && block[0] % WARP_SIZE;
     bool large = launch->grid[0] > largest_small_grid(block[0]);
     return (large ? VARIANT_LARGE_GRID : 0) |
            (code->needs & NEEDS_STACK_VARIANT ? stack_variant(context->limits[CU_LIMIT_STACK_SIZE]) : 0) |

@@ -3,12 +3,14 @@
 import heapq
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from redwarp.ptx.tree import Arguments, Label, Not, Operand, Register
 from redwarp.recompile.program import Op, Routine, leaves
 
 ENDINGS = ("ret", "exit")
 JUMPS = frozenset(("bra", "brx", *ENDINGS))
+Place = tuple[int, int, int]  # in the running order: of a block, or of the next lap of its loop
 
 
 @dataclass(eq=False)
@@ -129,28 +131,47 @@ def reach(start: Iterable[Block], step: Callable[[Block], Iterable[Block]]) -> s
     return seen
 
 
-def parted_region(graph: Graph, branch: Block, among: Collection[Block]) -> set[Block]:
-    """The blocks that lanes parted by this branch may run before they are all together again."""
-    frontier: list[tuple[int, int, int]] = []
-    seen = set()
+class Parted(NamedTuple):
+    block: Block
+    is_apart: bool  # some of the lanes are elsewhere
+    is_join: bool  # lanes that took different paths may start it together
 
-    def advance(block: Block) -> None:
+
+def walk_apart(graph: Graph, branch: Block, among: Collection[Block]) -> Iterator[Parted]:
+    """Follows the lanes that this branch parts, in running order, up to where they are all together again."""
+    frontier: list[Place] = []
+    paths: dict[Place, Place] = {}  # the place at which the path to each began, or last joined another
+
+    def advance(block: Block, path: Place | None) -> None:
         for successor in block.successors:
             order = successor.order
             # Lanes that go round a loop wait at its end for the rest, in an inner loop first.
             lap = order <= block.order
             place = (order + len(graph.loops[successor]), -1 - order, order) if lap else (order, 0, order)
-            if successor in among and place not in seen:
-                seen.add(place)
+            if successor in among and place not in paths:
+                paths[place] = path or place
                 heapq.heappush(frontier, place)
+            elif successor in among and paths[place] != path:
+                paths[place] = place
+                joins.add(place)
 
-    region = set()
-    advance(branch)
-    while len(frontier) > 1:
-        block = graph.blocks[heapq.heappop(frontier)[-1]]
-        region.add(block)
-        advance(block)
-    return region
+    joins: set[Place] = set()
+    advance(branch, None)
+    while frontier:
+        place = heapq.heappop(frontier)
+        block = graph.blocks[place[-1]]
+        yield Parted(block, bool(frontier), place in joins or not frontier)
+        if not frontier:
+            return
+        if place[1]:  # Those that have left the loop are joined by the lanes of later laps.
+            joins.update(frontier)
+            paths |= {waiting: waiting for waiting in frontier}
+        advance(block, paths[place])
+
+
+def parted_region(graph: Graph, branch: Block, among: Collection[Block]) -> set[Block]:
+    """The blocks that lanes parted by this branch may run before they are all together again."""
+    return {step.block for step in walk_apart(graph, branch, among) if step.is_apart}
 
 
 def join(entry: Block, model: Op) -> list[Op | Label]:

@@ -10,6 +10,7 @@ from redwarp.errors import RedwarpError
 from redwarp.ptx.isa.refused import CLUSTERS
 from redwarp.ptx.module import Module
 from redwarp.ptx.tree import (
+    BAD_CALL,
     Address,
     Arguments,
     Float,
@@ -24,9 +25,8 @@ from redwarp.ptx.tree import (
     Special,
     Symbol,
 )
-from redwarp.recompile.abi import StopReason, Variant
+from redwarp.recompile.abi import Variant
 from redwarp.recompile.program import (
-    STOP,
     Malformed,
     Op,
     Program,
@@ -133,7 +133,7 @@ def direct_calls(module: Module, function: Function, op: Op, prefix: str) -> Ite
         yield op.beside("call", results, Symbol(name), arguments)
         yield op.beside("bra", done)
         yield other
-    yield op.beside(STOP, Integer(StopReason.BAD_CALL))
+    yield op.beside(BAD_CALL)
     yield done
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from redwarp.ptx.tree import Address, Label, Operand, Register, Symbol, Variable
-from redwarp.recompile.passes.divergence import is_poll
+from redwarp.recompile.passes.divergence import may_wait
 from redwarp.recompile.passes.gather import negated
 from redwarp.recompile.program import Op, Program, Routine, call_parts, callees, renamed, routines_reaching
 
@@ -18,13 +18,8 @@ DEEPEST_CALL = 100
 def inline_waiting_functions(program: Program) -> None:
     if not program.functions:
         return
-    waiting = routines_reaching(program, lambda op: bool(op.kind.form.meeting) or is_poll(op))
-    # Memory from `alloca` is given back only by a real return.
-    wanted = {
-        name: function
-        for name, function in program.functions.items()
-        if name in waiting and all(op.operation != "alloca" for op in function.ops())
-    }
+    waiting = routines_reaching(program, may_wait)
+    wanted = {name: function for name, function in program.functions.items() if name in waiting}
     started: set[str] = set()
     finished: set[str] = set()
 
@@ -97,6 +92,9 @@ def expand(call: Op, caller: Routine, callee: Routine, prefix: str) -> Iterator[
     yield from (
         copy(call, formal, inside(formal), actual) for formal, actual in inputs if formal.name in copied
     )
+    # A return gives back what `alloca` took.
+    top = [Register(prefix + " stack", "u32")] if any(op.operation == "alloca" for op in callee.ops()) else []
+    yield from (call.beside("stacksave.u32", register) for register in top)
     for item in callee.body:
         if isinstance(item, Label):
             yield Label(rename(item))
@@ -104,6 +102,7 @@ def expand(call: Op, caller: Routine, callee: Routine, prefix: str) -> Iterator[
             op = renamed(item, rename)
             yield op.beside("bra", returned, guard=op.guard) if op.operation == "ret" else op
     yield returned
+    yield from (call.beside("stackrestore.u32", register) for register in top)
     yield from (
         copy(call, formal, actual, inside(formal)) for formal, actual in outputs if formal.name in copied
     )

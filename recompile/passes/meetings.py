@@ -2,8 +2,8 @@
 
 A wave has one program counter: lanes that part at a branch run one side after the other, and join where the
 paths do. That serves nearly all code. It fails where lanes meet at two copies of a warp operation, and where
-one lane spins until another has run. Where that is unlikely but possible, the operations are watched instead,
-and a missed meeting ends in an error.
+one lane spins until another has run. Operations in functions that cannot be inlined are watched instead, and
+a missed meeting ends in an error.
 
 Two warps in one wave share its program counter too. Their waits are scheduled like those of lanes, or the
 kernel gets one warp to a wave.
@@ -12,9 +12,9 @@ kernel gets one warp to a wave.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
-from redwarp.recompile.abi import Needs, Variant
+from redwarp.recompile.abi import Needs
 from redwarp.recompile.passes import pairing
-from redwarp.recompile.passes.divergence import ATOMICS, PARTS_LANES, PAUSES, POLLED, ROW, Divergence, is_poll
+from redwarp.recompile.passes.divergence import ATOMICS, PARTS_LANES, POLLED, ROW, Divergence, may_wait
 from redwarp.recompile.passes.flow import Block, Graph, join, parted_region, reach
 from redwarp.recompile.passes.schedule import meeting_key, schedule
 from redwarp.recompile.program import GIVE_UP, Op, Program, Routine, call_parts
@@ -28,7 +28,7 @@ Arrival = tuple[Block, Block | None]
 MOST_BLOCKS_FOR_BAR_SYNC = 100
 # Past this, half-empty waves cost less than scheduling two warps.
 MOST_BLOCKS_FOR_WARPS = 200
-STOPS = frozenset(("trap", "stop", "alloca", "overflow"))
+STOPS = frozenset(("trap", "bad_call", "alloca", "overflow"))
 SURFACE_ACCESSES = frozenset(("suld", "sust", "sured"))
 
 
@@ -39,7 +39,7 @@ def arrange_meetings(program: Program) -> None:
     can_stop = any(map(is_stop, program.ops())) or bool(recursive_functions(program))
     pairing.unpair_for_unseen_waits(program)
     for routine in program.routines():
-        if any(op.kind.form.meeting or is_poll(op) or op.operation in PAUSES for op in routine.ops()):
+        if any(map(may_wait, routine.ops())):
             arrange(program, routine, hidden_in_calls, can_stop)
 
 
@@ -52,7 +52,7 @@ def is_stop(op: Op) -> bool:
 def arrange(program: Program, routine: Routine, watch: bool, can_stop: bool) -> None:
     graph = Graph(routine)
     analysis = pairing.PairDivergence if is_paired(program) else Divergence
-    divergence = analysis(routine, graph, Variant.RAGGED_ROWS in program.variant)
+    divergence = analysis(program, routine, graph)
     waiting = [header for header, loop in graph.loops.items() if waits_on_memory(divergence, loop)]
     spins = [header for header in waiting if parts_warp(graph, divergence, header, PARTS_LANES)]
     regions = [between_barriers(graph.loops[header]) for header in spins]

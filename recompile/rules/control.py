@@ -46,13 +46,13 @@ def exit_thread(step: Step) -> None:
     go_to(step, RETURN_LABEL, guarded=False)
 
 
-def stop_wave(frame: Frame, reason: int) -> None:
+def stop_wave(frame: Frame, reason: StopReason) -> None:
     frame.library_call("warps", "void", "stop", frame.ir.constant("i32", reason))
 
 
-@lowers("stop")
-def stop(step: Step, reason: int) -> None:
-    stop_wave(step.frame, reason)
+@lowers("bad_call")
+def bad_call(step: Step) -> None:
+    stop_wave(step.frame, StopReason.BAD_CALL)
 
 
 @lowers("give_up")
@@ -62,7 +62,7 @@ def give_up_if_stopped(step: Step) -> None:
 
 @lowers("trap")
 def trap(step: Step) -> None:
-    stop(step, StopReason.TRAP)
+    stop_wave(step.frame, StopReason.TRAP)
 
 
 @lowers("nanosleep")

@@ -144,6 +144,7 @@ def fence(step: Step) -> None:
 def proxy_fence(step: Step) -> None:
     """Asynchronous copies are ordinary accesses here, but two addresses of one place may both be cached."""
     step.ir.do(f'fence syncscope("{"agent" if "alias" in step else "wavefront"}") seq_cst')
+    step.frame.lanes.keep_together()
 
 
 @lowers("cp.async")

@@ -8,7 +8,7 @@ from redwarp.recompile.ir import Cell, Value
 from redwarp.recompile.lanes import WARP_SIZE
 from redwarp.recompile.passes.schedule import WHOLE_WAVE
 from redwarp.recompile.patterns import read_pattern, shuffle_by_pattern
-from redwarp.recompile.rules.control import stop
+from redwarp.recompile.rules.control import stop_wave
 from redwarp.recompile.rules.registry import Step, lowers
 from redwarp.recompile.waves import is_paired
 
@@ -114,7 +114,7 @@ def ready(step: Step, wish: Value, mask: Value) -> Value:
         granted &= (wish & WHOLE_WAVE).compare("eq", 0) | lanes.same_in_wave(wish)
         is_stuck |= ~lanes.any_in_wave(granted)
     with step.ir.when(is_stuck):
-        stop(step, StopReason.ABSENT_LANE)
+        stop_wave(step.frame, StopReason.ABSENT_LANE)
     return granted
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from redwarp.ptx.tree import Special, Symbol
+from redwarp.ptx.tree import BAD_CALL, Special, Symbol
 from redwarp.sass.banks import special
 from redwarp.sass.decoder import Unliftable
 from redwarp.sass.flow import Placed, callees_of, target_of
@@ -79,7 +79,7 @@ def call(machine: Machine) -> None:
             machine.shared.stack_is_unbounded = True
             _call_lifted(machine, callee)
     machine.guard = missed
-    machine.pinned("trap", "")
+    machine.pinned(BAD_CALL, "")
 
 
 def _call_lifted(machine: Machine, entry: int) -> None:
@@ -145,7 +145,9 @@ def no_operation(machine: Machine) -> None:
 
 @lifts("BSSY", "BSYNC", "BREAK", "BMOV", "YIELD", "BRA")
 def converge(machine: Machine) -> Value | None:
-    """An AMD wave joins its lanes wherever their paths meet, so convergence barriers have nothing to do."""
+    """An AMD wave joins its lanes wherever their paths meet. There they see what the others have stored."""
     if machine.instruction.name == "BSYNC":
         machine.mask = None
+        if machine.shared.stores_to_shared:
+            machine.keep_order()
     return 0 if machine.has("d") else None

@@ -114,7 +114,7 @@ def load_constant(machine: Machine) -> Sequence[Value]:
         space, address = banks.locate(kernel, code, bank, place)
         return _load(machine, f"ld.{space}.{_TYPES.get(size, size.lower())}", address)
     else:
-        words = [banks.search(kernel, code, bank, entry, part, count) for part in range(count)]
+        words = banks.look_up(kernel, code, bank, entry, count)
     if size in _TYPES:
         return words
     position = code.shift_left(code.bitwise("and", place, 3), 3)

@@ -29,6 +29,10 @@ def is_scheduled(body, variant=0):
         f"mov.u32 s, %tid.x; setp.gt.u32 p, s, 5; @p ret; {SHUFFLE} {SHUFFLE}",
         f"mov.u32 s, %tid.x; setp.gt.u32 p, s, 5; @p bra skip; add.u32 r, r, 1; skip: {SHUFFLE} {SHUFFLE}",
         f"mov.u32 s, %tid.x; setp.lt.u32 p, s, 64; {IN_BOTH_BRANCHES}",
+        # The warp's number in the grid, also after a stride.
+        "mov.u32 s, %ctaid.x; .reg .b32 i, w, n, t; mov.u32 n, %ntid.x; mov.u32 t, %tid.x;"
+        f"mad.lo.u32 i, s, n, t; again: shr.u32 w, i, 5; setp.eq.u32 p, w, 3; {IN_BOTH_BRANCHES}"
+        "add.u32 i, i, n; setp.lt.u32 p, i, 4096; @p bra again;",
         f"mov.u32 s, %ctaid.x; setp.eq.u32 p, s, 5; {IN_BOTH_BRANCHES}",
         f"mov.u32 s, %tid.x; again: add.u32 s, s, 7; setp.lt.u32 p, s, 99; @p bra again; {SHUFFLE}",
         # A histogram, a lock-free update, and a whole warp that waits for another.

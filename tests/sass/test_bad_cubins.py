@@ -43,6 +43,16 @@ def test_parameters_lie_where_ptx_puts_them():
     assert layout(load_module([assemble(TWO_KERNELS)]).kernels["k"].parameters) == ([0, 8, 16], 28)
 
 
+def test_a_kernel_whose_parameters_overlap_fails_alone():
+    record = struct.pack("<IHH", 0, 2, 16)  # the third parameter, and its offset
+    cubin = assemble(TWO_KERNELS)
+    assert cubin.count(record) == 1
+    module = load_module([cubin.replace(record, struct.pack("<IHH", 0, 2, 12))])
+    with pytest.raises(BadImage, match="parameters overlap"):
+        module.function("k")
+    assert module.function("other").body
+
+
 @pytest.mark.parametrize(
     ("bits", "reason"),
     [((99,), r"bits whose meaning is not known \(99\)"), ((6, 7, 8), "opcode 0x... is not known")],

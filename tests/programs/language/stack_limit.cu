@@ -40,7 +40,8 @@ template <unsigned (*function)(int, unsigned)> __global__ void call(unsigned *ou
 template <unsigned (*function)(int, unsigned)> void check(const char *what, int size) {
     DeviceArray<unsigned> results(40);
     call<function><<<1, 40>>>(results, size);
-    expect_equal(what, results.read(), tabulate<unsigned>(40, [=](int i) { return function(size - i % 3, i); }));
+    expect_equal(what, results.read(),
+                 tabulate<unsigned>(40, [=](int i) { return function(size - i % 3, i); }));
 }
 
 int main() {

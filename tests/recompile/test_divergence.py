@@ -1,0 +1,124 @@
+"""Lanes wait for each other and meet, whatever computed the condition that parted them."""
+
+import struct
+
+import pytest
+
+from redwarp.tools.conformance.driver import Launch
+from support.ptx_runner import open_gpu
+from support.redwarp import GPU
+from support.sass_builds import assemble
+
+UPPER_HALF = range(16, 32)
+# PTX that sets `p` from the thread's number `t` and from `base`, which is 16; the lanes in which `p` holds.
+CONDITIONS = {
+    "a parameter added": ("add.u32 a, t, base; setp.ge.u32 p, a, 32;", UPPER_HALF),
+    "a product added": ("mad.lo.u32 a, base, 3, t; shr.u32 a, a, 6; setp.ne.u32 p, a, 0;", UPPER_HALF),
+    "a counter added": (
+        "mov.u32 a, 0; step: add.u32 a, a, 16; setp.lt.u32 p, a, base; @p bra step;"
+        "add.u32 a, a, t; and.b32 a, a, 32; setp.ne.u32 p, a, 0;",
+        UPPER_HALF,
+    ),
+    "a signed quotient": ("add.s32 a, t, -32; div.s32 a, a, 32; setp.eq.s32 p, a, 0;", range(1, 32)),
+    "a carry": ("add.cc.u32 a, t, -16; addc.u32 a, 0, 0; setp.ne.u32 p, a, 0;", UPPER_HALF),
+    "an upper half": ("mov.b64 wide, {base, t}; setp.ge.u64 p, wide, 0x1000000000;", UPPER_HALF),
+    "a shuffle's predicate": ("shfl.sync.up.b32 a|p, base, 16, 0, -1;", UPPER_HALF),
+    "a shuffle's choice": (
+        "shl.b32 a, t, 1; shfl.sync.idx.b32 a, a, t, 31, -1; setp.ge.u32 p, a, 32;",
+        UPPER_HALF,
+    ),
+    "an element of a parameter": (
+        "mov.u64 wide, bytes; cvt.u64.u32 other, t; add.u64 wide, wide, other;"
+        "ld.param.u8 a, [wide]; setp.ge.u32 p, a, 32;",
+        UPPER_HALF,
+    ),
+    "a local address that went through memory": (
+        "st.local.u32 [own], t; cvta.local.u64 wide, own; st.volatile.global.u64 [flag+8], wide;"
+        "ld.volatile.global.u64 wide, [flag+8]; ld.u32 a, [wide]; setp.ge.u32 p, a, 16;",
+        UPPER_HALF,
+    ),
+}
+WAITS = {
+    "in the kernel": "again: ld.volatile.global.u32 a, [flag]; setp.eq.u32 q, a, 0; @q bra again;",
+    "in a function, with a fence": "call (a), fenced_wait, (flag);",
+    "in a function that allocates": "call (a), allocating_wait, (flag);",
+    "by a function's load": "again: membar.gl; call (a), peek, (flag); setp.eq.u32 q, a, 0; @q bra again;",
+}
+FUNCTIONS = """
+.func (.reg .b32 seen) peek(.reg .b64 flag) { ld.global.u32 seen, [flag]; }
+.func (.reg .b32 seen) fenced_wait(.reg .b64 flag) {
+    .reg .pred unset;
+    again: membar.gl; ld.global.u32 seen, [flag]; setp.eq.u32 unset, seen, 0; @unset bra again;
+}
+.func (.reg .b32 seen) allocating_wait(.reg .b64 flag) {
+    .reg .pred unset; .reg .b64 room;
+    alloca.u64 room, 64;
+    again: ld.volatile.global.u32 seen, [flag]; setp.eq.u32 unset, seen, 0; @unset bra again;
+    st.local.u32 [room], seen; ld.local.u32 seen, [room];
+}"""
+WAIT_OR_WRITE = (
+    """@!p bra write; {wait} bra done; write: st.volatile.global.u32 [flag], 7; mov.u32 a, 1; done:"""
+)
+# The two sides differ, so that LLVM cannot merge them.
+SHUFFLE_IN_BOTH = """@p bra second; add.u32 a, t, 100; shfl.sync.bfly.b32 a, a, 31, 31, -1; bra done;
+    second: shfl.sync.bfly.b32 a, t, 31, 31, -1; mul.lo.u32 a, a, 2; done:"""
+
+
+@pytest.fixture(scope="module", params=[(GPU, "ptx"), (GPU, "sass"), ("soft:gfx90a", "ptx")], ids="-".join)
+def run(request):
+    name, form = request.param
+
+    def run_body(body, threads=32, blocks=1):
+        text = f""".version 8.0 .target sm_86 .address_size 64
+        {FUNCTIONS}
+        .visible .entry test(.param .u64 words, .param .u64 out, .param .u32 sixteen, .param .b8 bytes[32]) {{
+            .reg .b32 a, t, base; .reg .b64 flag, wide, other; .reg .pred p, q; .local .u32 own;
+            ld.param.u64 flag, [words]; ld.param.u32 base, [sixteen]; mov.u32 t, %tid.x;
+            {body}
+            ld.param.u64 wide, [out]; mad.wide.u32 wide, t, 4, wide; st.global.u32 [wide], a;
+        }}"""
+        arguments = [bytearray(16), bytearray(4 * threads), struct.pack("I", 16), bytes(range(0, 64, 2))]
+        image = assemble(text) if form == "sass" else text
+        results = gpu.run(Launch(image, arguments, (blocks, 1, 1), (threads, 1, 1)))
+        return list(struct.unpack(f"{threads}I", results[1]))
+
+    with open_gpu(name) as gpu:
+        yield run_body
+
+
+def shuffled(holding):
+    given = [lane if lane in holding else lane + 100 for lane in range(32)]
+    return [given[lane ^ 31] * (2 if lane in holding else 1) for lane in range(32)]
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_lanes_meet_from_both_sides(run, name):
+    condition, holding = CONDITIONS[name]
+    assert run(condition + SHUFFLE_IN_BOTH) == shuffled(holding)
+
+
+@pytest.mark.parametrize("negated", [False, True])
+@pytest.mark.parametrize("wait", WAITS)
+def test_lanes_wait_for_the_other_side(run, wait, negated):
+    condition, holding = CONDITIONS["a parameter added"]
+    body = condition + "not.pred p, p;" * negated + WAIT_OR_WRITE.format(wait=WAITS[wait])
+    assert run(body) == [7 if (lane in holding) != negated else 1 for lane in range(32)]
+
+
+def test_a_block_of_part_of_a_warp_shifts_the_next_blocks_numbers(run):
+    """In the second block of 24 threads, `index / 32` changes at lane 8."""
+    body = """mov.u32 a, %ctaid.x; setp.eq.u32 q, a, 0; @q ret;
+        mov.u32 base, %ntid.x; mad.lo.u32 a, a, base, t; shr.u32 a, a, 5; setp.ne.u32 p, a, 0;"""
+    for negation, waiting in (("", range(8, 24)), ("not.pred p, p;", range(8))):
+        got = run(body + negation + WAIT_OR_WRITE.format(wait=WAITS["in the kernel"]), threads=24, blocks=2)
+        assert got == [7 if lane in waiting else 1 for lane in range(24)]
+
+
+def test_a_value_that_only_one_side_counts(run):
+    """Only the upper lanes count in the first lap. In the second, all lanes test the count."""
+    body = f""".reg .b32 lap, count; mov.u32 lap, 0; mov.u32 count, 0;
+        round: mad.lo.u32 a, lap, 16, t; setp.lt.u32 q, a, base; @q bra next;
+            setp.ne.u32 p, count, 0; add.u32 count, count, 1; setp.eq.u32 q, lap, 0; @q bra next;
+            {SHUFFLE_IN_BOTH}
+        next: add.u32 lap, lap, 1; setp.lt.u32 q, lap, 2; @q bra round;"""
+    assert run(body) == shuffled(UPPER_HALF)
