@@ -9,6 +9,7 @@ SOFTWARE_TARGET = "gfx1100"
 TOPOLOGY = "sys/devices/virtual/kfd/kfd/topology/nodes"
 AMD_VENDOR = "0x1002"
 GPU_CLASSES = ("0x03", "0x12")  # PCI display controllers and processing accelerators
+WSL_DEVICE = "dev/dxg"
 USE_SOFTWARE = "To run on the software GPU instead, pass --gpu soft."
 
 
@@ -58,6 +59,22 @@ def _why_unusable(device: Path) -> str | None:
     return None
 
 
+def is_wsl(root: Path) -> bool:
+    """There Windows drives the GPU, and only ROCm can tell whose it is."""
+    return (root / WSL_DEVICE).exists()
+
+
+def _has_rocm_for_wsl(root: Path) -> bool:
+    from redwarp.interceptor.rocm import find_rocm
+
+    if not find_rocm(os.environ, root):
+        raise RedwarpError(
+            f"this is WSL, where an AMD GPU is reached through /{WSL_DEVICE} by AMD's ROCm for WSL, "
+            f"and no ROCm was found.\n{USE_SOFTWARE}"
+        )
+    return True
+
+
 def has_amd_gpu(root: Path = Path("/")) -> bool:
     """A card that is there but cannot be used is an error, so that the software GPU never hides it."""
     cards = find_cards(root)
@@ -69,6 +86,8 @@ def has_amd_gpu(root: Path = Path("/")) -> bool:
         problem = (
             "the kernel's amdgpu driver does not offer it for computing (it is not in the KFD topology)."
         )
+    elif is_wsl(root):
+        return _has_rocm_for_wsl(root)
     else:
         return False
     if problem:

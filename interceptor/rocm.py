@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 OLDEST_VERSION = (5, 7)
-SONAMES = ("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5")
+NEWEST_MAJOR = 7
+# Those that are known come first, as in driver/hip.c.
+SONAMES = tuple(f"libamdhip64.so.{major}" for major in (7, 6, 5, 8, 9, 10))
 SYSTEM_FOLDERS = (
     "opt/rocm/lib",
     "opt/rocm/core-*/lib",

@@ -55,6 +55,7 @@ class Field(NamedTuple):
     bits: int
 
 
+STEADY_TICK_FRACTION_BITS = 24
 TRAILER = {
     "variables": Field(0, 64),
     **{f"grid.{axis}": Field(16 + 4 * index, 32) for index, axis in enumerate("xyz")},
@@ -68,6 +69,7 @@ TRAILER = {
     "multiprocessors": Field(76, 32),
     "grid_workspace": Field(80, 64),
     "clock_khz": Field(88, 32),
+    "steady_tick": Field(92, 32),
     "launch": Field(96, 64),
 }
 

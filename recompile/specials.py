@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from redwarp.recompile.abi import STEADY_TICK_FRACTION_BITS
 from redwarp.recompile.ir import Value
 from redwarp.recompile.lanes import WARP_SIZE, Lanes
 from redwarp.recompile.launch import Launch
@@ -22,17 +23,15 @@ class Thread(NamedTuple):
     def number(self, value: int) -> Value:
         return self.launch.ir.constant("i32", value)
 
-    def ticks_at(self, khz: Value | int) -> Value:
+    def nanoseconds(self) -> Value:
         """The GPU's cycle counter wraps within a millisecond, so clocks come from its steady one."""
         steady = self.launch.ir.call("i64", "llvm.readsteadycounter")
-        rate = self.unit.target.steady_counter_khz
-        return steady.apply("udiv", rate) * khz + (steady.apply("urem", rate) * khz).apply("udiv", rate)
+        tick, point = self.launch["steady_tick"].resize(64), STEADY_TICK_FRACTION_BITS
+        return (steady >> point) * tick + ((steady & (1 << point) - 1) * tick >> point)
 
     def clock(self) -> Value:
-        return self.ticks_at(self.launch["clock_khz"].resize(64))
-
-    def nanoseconds(self) -> Value:
-        return self.ticks_at(1_000_000)
+        now, khz, million = self.nanoseconds(), self.launch["clock_khz"].resize(64), 1_000_000
+        return now.apply("udiv", million) * khz + (now.apply("urem", million) * khz).apply("udiv", million)
 
     def lane_bit(self) -> Value:
         return 1 << self.lanes.index()

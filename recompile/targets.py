@@ -65,7 +65,6 @@ class Target:
     wave_size: int
     mode_switch: ModeSwitch
     registers: Registers
-    steady_counter_khz: int
     has: Has = Has.NOTHING
     matrix_unit: MatrixUnit = MatrixUnit.NONE
     lds_bytes: int = 65536
@@ -90,7 +89,7 @@ FIRST_DOTS = Has.SIGNED_DOT | Has.UNSIGNED_DOT | Has.SHORT_DOT | Has.HALF_DOT
 LATER_DOTS = Has.MIXED_DOT | Has.UNSIGNED_DOT | Has.HALF_DOT | Has.BFLOAT_DOT
 PAIR_ATOMICS = Has.HALF_PAIR_ATOMIC | Has.BFLOAT_PAIR_ATOMIC
 
-GCN5 = Target("GCN 5", 64, BY_REGISTER, Registers(256, 4, 10), steady_counter_khz=25_000, modes=("xnack",))
+GCN5 = Target("GCN 5", 64, BY_REGISTER, Registers(256, 4, 10), modes=("xnack",))
 GCN3 = replace(
     GCN5, family="GCN 3 and 4", modes=(), has_aperture_registers=False, largest_angle=256, newest_rocm=(6, 4)
 )
@@ -108,7 +107,6 @@ CDNA3 = replace(
     family="CDNA 3",
     matrix_unit=MatrixUnit.MFMA_CDNA3,
     has=CDNA2.has | PAIR_ATOMICS,
-    steady_counter_khz=100_000,
     oldest_rocm=(6, 0),
 )
 CDNA4 = replace(
@@ -124,7 +122,6 @@ RDNA1 = Target(
     32,
     BY_INSTRUCTION,
     Registers(1024, 8, 20),
-    steady_counter_khz=100_000,
     has=Has.ROW_PERMUTES,
     modes=("xnack",),
 )
@@ -161,7 +158,7 @@ TARGETS = {
     target.name: target
     for target in (
         card("gfx803", GCN3, "Radeon RX 460 to 590, R9 Fury"),
-        card("gfx900", replace(GCN5, steady_counter_khz=27_000), "Radeon RX Vega 56 and 64, Instinct MI25"),
+        card("gfx900", GCN5, "Radeon RX Vega 56 and 64, Instinct MI25"),
         apu("gfx902", GCN5, "Ryzen 2000 and 3000 with Vega graphics"),
         card("gfx906", GCN5_DOT, "Radeon VII, Instinct MI50 and MI60"),
         card("gfx908", CDNA1, "Instinct MI100"),

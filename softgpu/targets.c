@@ -13,7 +13,7 @@ const struct target targets[] = {
     {"gfx900", 0x2c, 9, 0, 0, GFX900, 65536, 512, 10, 27, HAS_XNACK},
     {"gfx902", 0x2d, 9, 0, 2, GFX900, 65536, 512, 10, 25, HAS_XNACK | INTEGRATED},
     {"gfx909", 0x31, 9, 0, 9, GFX900, 65536, 512, 10, 25, HAS_XNACK | INTEGRATED},
-    {"gfx90c", 0x32, 9, 0, 12, GFX900, 65536, 512, 10, 25, HAS_XNACK | INTEGRATED},
+    {"gfx90c", 0x32, 9, 0, 12, GFX900, 65536, 512, 10, 100, HAS_XNACK | INTEGRATED},
     {"gfx906", 0x2f, 9, 0, 6, GFX906, 65536, 512, 10, 25, SERVER},
     {"gfx908", 0x30, 9, 0, 8, GFX908, 65536, 512, 10, 25, SERVER},
     {"gfx90a", 0x3f, 9, 0, 10, GFX90A, 65536, 1024, 8, 25, SERVER},

@@ -18,8 +18,9 @@ LOADER_FAILED = 127
 STOPPED_FROM_OUTSIDE = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE, signal.SIGKILL)
 ABORT_EXPLANATION = """\
 the program was aborted. If ROCm reported a memory fault or a queue error above, a kernel faulted:
-ROCm then ends the process, where CUDA would return an error. --sync or --gpu soft names the kernel at fault.
-The last kernels launched, newest first:"""
+ROCm then ends the process, where CUDA would return an error. --sync or --gpu soft names the kernel at fault.\
+"""
+LAST_KERNELS = "The last kernels launched, newest first:"
 
 
 class FailedRun:
@@ -94,9 +95,15 @@ def _failed_kernel(run: FailedRun) -> list[str]:
     return []
 
 
+def _last_kernels(run: FailedRun) -> list[str]:
+    """ROCm does not say which kernel has faulted. The software GPU does."""
+    kernels = report.last_launched(run.lines)[:MOST_NAMED] if run.on_card else []
+    return [LAST_KERNELS, *_listed([demangle(name) for name in kernels])] if kernels else []
+
+
 def _abort_on_card(run: FailedRun) -> list[str]:
-    kernels = report.last_launched(run.lines) if run.on_card and run.ended_by(signal.SIGABRT) else []
-    return [ABORT_EXPLANATION, *_listed([demangle(name) for name in kernels[:MOST_NAMED]])] if kernels else []
+    kernels = _last_kernels(run) if run.ended_by(signal.SIGABRT) and not run.troubles("fault") else []
+    return [ABORT_EXPLANATION, *kernels] if kernels else []
 
 
 def _things_lacking(run: FailedRun) -> list[str]:
@@ -126,6 +133,7 @@ def _fault(run: FailedRun) -> list[str]:
         return [
             f"{run.ending}, after a kernel faulted with {event['text']}.",
             "`redwarp run --sync` names the launch, and `--capture KERNEL` saves it.",
+            *_last_kernels(run),
         ]
     return []
 

@@ -37,6 +37,9 @@ static inline unsigned stack_variant(uint64_t limit) {
     return doublings * VARIANT_STACK_DOUBLED;
 }
 
+// The trailer has the steady counter's period in nanoseconds, as a fixed-point number.
+enum { STEADY_TICK_FRACTION_BITS = 24 };
+
 struct trailer {
     uint64_t variables;
     uint64_t services;
@@ -50,7 +53,7 @@ struct trailer {
     uint32_t multiprocessors;
     uint64_t workspace;
     uint32_t clock_khz;
-    uint32_t zero;
+    uint32_t steady_tick;
     uint64_t launch_number;
 };
 _Static_assert(sizeof(struct trailer) == 104, "the trailer's layout");

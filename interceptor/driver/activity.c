@@ -80,15 +80,7 @@ struct wait *wait_begin(const char *hip_function) {
 }
 
 CUresult wait_end(struct wait *wait, CUresult result) {
-    static bool reported;
     if (wait)
         wait->since_ns = 0;
-    const char *name;
-    bool is_fault = result == CUDA_ERROR_ILLEGAL_ADDRESS ||
-                    (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
-    if (is_fault && !reported && !api_cuGetErrorName(result, &name)) {
-        reported = true;
-        report_trouble("fault", "", name);
-    }
     return result;
 }

@@ -119,17 +119,13 @@ CUresult context_current(struct context **context) {
 
 // Waiting
 
-static bool is_fault(CUresult error) {
-    return error == CUDA_ERROR_ILLEGAL_ADDRESS || error == CUDA_ERROR_LAUNCH_TIMEOUT ||
-           error == CUDA_ERROR_ASSERT ||
-           (error >= CUDA_ERROR_HARDWARE_STACK_ERROR && error <= CUDA_ERROR_LAUNCH_FAILED);
-}
-
 CUresult context_after_wait(struct context *context, CUresult result) {
     services_print_messages(&context->services);
     if (!context->sticky_error)
         context->sticky_error = services_explain_stop(&context->services);
     if (is_fault(result)) {
+        if (!context->sticky_error && !hip_is_software)  // That names the kernel itself.
+            services_explain_fault(&context->services, result);
         context->device->holds_fault = true;
         context->sticky_error = context->sticky_error ? context->sticky_error : result;
     }

@@ -101,27 +101,44 @@ static CUresult copy_rows(struct side to, struct side from, size_t width, size_t
     return CUDA_SUCCESS;
 }
 
+static CUresult copy_layers(const CUDA_MEMCPY3D *copy, struct side to, struct side from, hipStream_t stream) {
+    bool layers_adjoin = to.slice == to.pitch * copy->Height && from.slice == from.pitch * copy->Height;
+    size_t layers_at_once = layers_adjoin ? copy->Depth : 1;
+    for (size_t layer = 0; layer < copy->Depth; layer += layers_at_once) {
+        TRY(copy_rows(to, from, copy->WidthInBytes, copy->Height * layers_at_once, stream));
+        to.start += to.slice;
+        from.start += from.slice;
+    }
+    return CUDA_SUCCESS;
+}
+
+static struct side pack_rows(const CUDA_MEMCPY3D *copy, struct side from, char *packed) {
+    size_t width = copy->WidthInBytes, height = copy->Height;
+    for (size_t z = 0; z < copy->Depth; z++)
+        for (size_t y = 0; y < height; y++)
+            memcpy(packed + (z * height + y) * width, (char *)from.start + z * from.slice + y * from.pitch,
+                   width);
+    return (struct side){(CUdeviceptr)packed, width, width * height};
+}
+
 static CUresult run_copy(const struct operation *operation, struct stream *stream) {
     const CUDA_MEMCPY3D *copy = &operation->copy;
     if (is_empty(copy))
         return CUDA_SUCCESS;
     struct side to, from;
     TRY(resolve(copy, &to, &from));
-    bool is_upload = from.pageable && to.plain_device && copy->Height == 1 && copy->Depth == 1 &&
-                     !crosses_seam(to.start, copy->WidthInBytes);
-    if (is_upload && staging_upload(stream, to.start, (void *)from.start, copy->WidthInBytes))
-        return CUDA_SUCCESS;
-    bool layers_adjoin = to.slice == to.pitch * copy->Height && from.slice == from.pitch * copy->Height;
-    size_t layers_at_once = layers_adjoin ? copy->Depth : 1;
-    CUresult result = CUDA_SUCCESS;
-    for (size_t layer = 0; layer < copy->Depth && !result; layer += layers_at_once) {
-        result = copy_rows(to, from, copy->WidthInBytes, copy->Height * layers_at_once, stream->hip);
-        to.start += to.slice;
-        from.start += from.slice;
-    }
+    bool is_small_upload =
+        from.pageable && to.device && copy->WidthInBytes * copy->Height * copy->Depth <= STAGING_BYTES;
+    struct staging_buffer *staged = is_small_upload ? staging_take(stream->context->device) : NULL;
+    if (staged)
+        from = pack_rows(copy, from, staged->data);
+    CUresult result = copy_layers(copy, to, from, stream->hip);
+    if (staged)
+        result = staging_return(staged, stream) ?: result;
     if (result)
         return context_after_wait(stream->context, result);
-    return to.pageable ? stream_wait(stream) : CUDA_SUCCESS;
+    // Pageable memory is the program's again once the call returns, and HIP may not be done with it.
+    return to.pageable || from.pageable ? stream_wait(stream) : CUDA_SUCCESS;
 }
 
 static CUresult keep_copy(struct operation *operation) {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "abi.h"
 #include "device_memory.h"
 #include "entry_points.h"
 #include "log.h"
@@ -40,6 +41,10 @@ static CUresult describe(struct device *device, int hip_ordinal) {
     device->pci_bus = hip_attribute(device, HIP_PCI_BUS, 0);
     device->pci_device = hip_attribute(device, HIP_PCI_DEVICE, 0);
     device->has_virtual_memory = hip.MemAddressReserve && hip_attribute(device, HIP_VIRTUAL_MEMORY, 0);
+    if (HIP(DeviceGetAttribute, &device->has_host_atomics, HIP_HOST_ATOMICS, hip_ordinal))
+        device->has_host_atomics = true;  // HIP 5 does not say.
+    uint64_t steady_khz = hip_attribute(device, HIP_STEADY_CLOCK_KHZ, 100000);
+    device->steady_tick = ((UINT64_C(1000000) << STEADY_TICK_FRACTION_BITS) + steady_khz / 2) / steady_khz;
     device_size_up(device);
     device->uuid = make_uuid(device);
     return CUDA_SUCCESS;
@@ -148,6 +153,20 @@ CUresult device_write(struct device *device, CUdeviceptr to, const void *data, s
 
 CUresult allocate_coherent(void **pointer, size_t size) {
     return HIP(HostMalloc, pointer, size, HIP_HOST_PORTABLE | HIP_HOST_MAPPED | HIP_HOST_COHERENT);
+}
+
+bool devices_have_host_atomics(void) {
+    for (int i = 0; i < device_count; i++)
+        if (!devices[i].has_host_atomics)
+            return false;
+    return true;
+}
+
+// Memory that is not coherent is cached by the GPU, whose atomics then need no help from the bus.
+CUresult allocate_managed(void **pointer, size_t size) {
+    if (devices_have_host_atomics())
+        return allocate_coherent(pointer, size);
+    return HIP(HostMalloc, pointer, size, HIP_HOST_PORTABLE | HIP_HOST_MAPPED | HIP_HOST_NOT_COHERENT);
 }
 
 CUresult api_cuDeviceGetCount(int *count) {

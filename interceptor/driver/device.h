@@ -33,6 +33,8 @@ struct device {
     int multiprocessors, lds_bytes, clock_khz, memory_clock_khz, bus_width, l2_bytes, integrated;
     int pci_domain, pci_bus, pci_device;
     int has_virtual_memory;
+    int has_host_atomics;  // Its link to the host carries PCIe's atomics.
+    uint32_t steady_tick;  // As the trailer has it.
 
     struct context *primary;
     bool holds_fault;             // HIP may repeat a fault that its context has already been told of.
@@ -54,3 +56,6 @@ int device_attribute(const struct device *device, int attribute);
 CUresult device_write(struct device *device, CUdeviceptr to, const void *data, size_t size);
 // Pinned host memory that every device sees at the same address and never caches.
 CUresult allocate_coherent(void **pointer, size_t size);
+// Host memory on which the atomics of kernels work.
+CUresult allocate_managed(void **pointer, size_t size);
+bool devices_have_host_atomics(void);

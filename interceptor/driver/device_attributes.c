@@ -81,7 +81,6 @@ static const int fixed_attributes[ATTRIBUTE_LIMIT] = {
     ATTRIBUTE(UNIFIED_ADDRESSING) = 1,
     ATTRIBUTE(CAN_MAP_HOST_MEMORY) = 1,
     ATTRIBUTE(MANAGED_MEMORY) = 1,
-    ATTRIBUTE(CONCURRENT_MANAGED_ACCESS) = 1,  // Managed memory is coherent host memory.
     ATTRIBUTE(COOPERATIVE_LAUNCH) = 1,
     ATTRIBUTE(MEMORY_POOLS_SUPPORTED) = 1,
     ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED) = 1,
@@ -107,6 +106,7 @@ int device_attribute(const struct device *device, int attribute) {
     case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID: return device->pci_device;
     case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED: return hip.HostRegister != NULL;
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: return device->has_virtual_memory;
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return devices_have_host_atomics();
     // More is accepted, but programs that ask should choose what is fast.
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
         return MIN(device->lds_bytes, MAX_SHARED_BYTES);

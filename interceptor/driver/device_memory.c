@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-static const unsigned HIP_HOST_NOT_COHERENT = 0x80000000;
-
 // Older HIP calls no GPU integrated.
 static const char *const integrated_targets[] = {
 #include "integrated_targets.def"

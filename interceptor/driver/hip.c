@@ -2,16 +2,22 @@
 #include "hip.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "buffer.h"
+#include "entry_points.h"
 #include "log.h"
+#include "report.h"
 
 // HIP's version number.
 enum { HIP_MAJOR = 10000000, HIP_MINOR = 100000 };
 enum { OLDEST_HIP = 5 * HIP_MAJOR + 7 * HIP_MINOR, NEWEST_HIP_MAJOR = 7 };
+// Those that are known come first.
+static const int sought_majors[] = {7, 6, 5, 8, 9, 10};
 
 struct hip_functions hip;
+bool hip_is_software;
 static int (*start_hsa)(void);
 
 static void *open_software_gpu(void) {
@@ -32,9 +38,9 @@ static void *open_software_gpu(void) {
 
 // Tries each soname in a folder, or on the loader's own path. Keeps the first real failure in *broken.
 static void *open_rocm_in(const char *root, char **broken) {
-    for (int major = NEWEST_HIP_MAJOR; major >= OLDEST_HIP / HIP_MAJOR; major--) {
+    for (size_t i = 0; i < COUNT(sought_majors); i++) {
         SCOPED_BUFFER(path);
-        buffer_print(&path, "%s%slibamdhip64.so.%d", root, *root ? "/lib/" : "", major);
+        buffer_print(&path, "%s%slibamdhip64.so.%d", root, *root ? "/lib/" : "", sought_majors[i]);
         void *library = path.failed ? NULL : dlopen(path.data, RTLD_NOW);
         if (library)
             return library;
@@ -68,17 +74,21 @@ static void *open_rocm(void) {
 
 static bool is_new_enough(void *library) {
     int (*get_version)(int *) = dlsym(library, "hipRuntimeGetVersion"), version;
-    if (!get_version || get_version(&version) || version >= OLDEST_HIP)
+    if (!get_version || get_version(&version))
         return true;
-    say_once("HIP %d.%d is too old: install ROCm 5.7 or later", version / HIP_MAJOR,
-             version % HIP_MAJOR / HIP_MINOR);
-    return false;
+    int major = version / HIP_MAJOR, minor = version % HIP_MAJOR / HIP_MINOR;
+    if (version < OLDEST_HIP)
+        say_once("HIP %d.%d is too old: install ROCm 5.7 or later", major, minor);
+    else if (major > NEWEST_HIP_MAJOR)
+        say_once("HIP %d.%d is newer than any that this redwarp knows: check it with `redwarp selftest`",
+                 major, minor);
+    return version >= OLDEST_HIP;
 }
 
 CUresult hip_load(void) {
     const char *choice = getenv("REDWARP_GPU");
-    bool software = choice && (!strcmp(choice, "soft") || !strncmp(choice, "soft:", 5));
-    void *library = software ? open_software_gpu() : open_rocm();
+    hip_is_software = choice && (!strcmp(choice, "soft") || !strncmp(choice, "soft:", 5));
+    void *library = hip_is_software ? open_software_gpu() : open_rocm();
     REQUIRE_OR(library && is_new_enough(library), CUDA_ERROR_NO_DEVICE);
 
 #define LOOK_UP(name, parameters) hip.name = dlsym(library, "hip" #name);
@@ -114,10 +124,26 @@ CUresult hip_target(int device, char *target, size_t size) {
     return CUDA_SUCCESS;
 }
 
+bool is_fault(CUresult error) {
+    return error == CUDA_ERROR_ILLEGAL_ADDRESS || error == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           error == CUDA_ERROR_ASSERT ||
+           (error >= CUDA_ERROR_HARDWARE_STACK_ERROR && error <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+// HIP 7 returns a fault from whatever is called next.
+static void report_fault(CUresult error) {
+    static atomic_flag reported;
+    const char *name;
+    if (!atomic_flag_test_and_set(&reported) && !api_cuGetErrorName(error, &name))
+        report_trouble("fault", "", name);
+}
+
 // Most of HIP's codes are CUDA's own.
 CUresult error_of_hip(int error) {
     if (error <= CUDA_ERROR_DEINITIALIZED)
         return error;
+    if (is_fault(error))
+        report_fault(error);
     if (error < CUDA_ERROR_NO_DEVICE)
         return CUDA_ERROR_INVALID_VALUE;  // HIP's finer kinds of bad argument.
     return error <= CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE ? error : CUDA_ERROR_UNKNOWN;

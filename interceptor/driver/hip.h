@@ -1,4 +1,4 @@
-// The part of HIP that the driver uses. Its numbers are the same from ROCm 5.2 to 7.1.
+// The part of HIP that the driver uses. Its numbers are the same from ROCm 5.2 to 7.2.
 #pragma once
 
 #include "activity.h"
@@ -11,6 +11,7 @@ typedef struct ihipModuleSymbol_t *hipFunction_t;
 
 enum hip_attribute {
     HIP_CLOCK_KHZ = 5,
+    HIP_HOST_ATOMICS = 15,
     HIP_INTEGRATED = 16,
     HIP_L2_BYTES = 19,
     HIP_THREADS_PER_MULTIPROCESSOR = 57,
@@ -22,6 +23,7 @@ enum hip_attribute {
     HIP_PCI_DOMAIN = 69,
     HIP_LDS_BYTES = 74,
     HIP_VIRTUAL_MEMORY = 89,
+    HIP_STEADY_CLOCK_KHZ = 10017,
 };
 
 enum {
@@ -30,6 +32,7 @@ enum {
     HIP_HOST_MAPPED = 2,
     HIP_HOST_COHERENT = 0x40000000,
 };
+#define HIP_HOST_NOT_COHERENT 0x80000000u
 
 // The device properties changed their layout in ROCm 6, and their function its name.
 enum { HIP_PROPERTIES_BYTES = 4096, HIP_TARGET_OFFSET_IN_5 = 396, HIP_TARGET_OFFSET_IN_6 = 1160 };
@@ -112,6 +115,7 @@ extern HIDDEN struct hip_functions {
     HIP_OPTIONAL_FUNCTIONS(X)
 #undef X
 } hip;
+extern bool hip_is_software;
 
 // Opens the HIP that REDWARP_GPU selects and fills the table, or says why not.
 CUresult hip_load(void);
@@ -120,6 +124,8 @@ void hip_outlast_exit(void);
 // The processor's name, such as gfx1100.
 CUresult hip_target(int device, char *target, size_t size);
 CUresult error_of_hip(int error);
+// Whether a kernel went wrong, and not the call that says so.
+bool is_fault(CUresult error);
 
 // Calls HIP and gives CUDA's error code. HIP_WAIT is for calls that can block.
 #define HIP(name, ...)                                                                                       \

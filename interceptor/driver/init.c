@@ -1,9 +1,9 @@
 // The driver's life in a process: start-up, fork and exit.
 #include <pthread.h>
-#include <unistd.h>
 
 #include "context.h"
 #include "entry_points.h"
+#include "environment.h"
 #include "exemption.h"
 #include "relaunch.h"
 
@@ -24,31 +24,9 @@ static void at_exit(void) {
     }
 }
 
-static char **find_in_environment(const char *prefix) {
-    for (char **entry = environ; entry && *entry; entry++)
-        if (!strncmp(*entry, prefix, strlen(prefix)))
-            return entry;
-    return NULL;
-}
-
-// HIP obeys CUDA_VISIBLE_DEVICES too, but with its own numbering. Swapping one entry hides it, and unlike
-// unsetenv cannot upset a thread that is reading the environment.
-static CUresult load_hip_with_all_devices(void) {
-    static char placeholder[] = "REDWARP_LOADING_HIP=1";
-    char **entry = find_in_environment("CUDA_VISIBLE_DEVICES=");
-    if (!entry)
-        return hip_load();
-    char *setting = *entry;
-    *entry = placeholder;
-    CUresult result = hip_load();
-    if ((entry = find_in_environment(placeholder)))
-        *entry = setting;
-    return result;
-}
-
 static CUresult open_devices(void) {
     REQUIRE_OR(!is_exempt(), CUDA_ERROR_NO_DEVICE);
-    TRY(load_hip_with_all_devices());
+    TRY(with_rocm_environment(hip_load));
     TRY(devices_discover());
     for (int i = 0; i < device_count; i++)
         TRY(context_new(&devices[i], &devices[i].primary));

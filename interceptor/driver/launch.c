@@ -167,6 +167,7 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
     unsigned variant = choose_variant(launch, plain, context);
     struct chosen_code chosen;
     TRY(kernel_code_for_launch(kernel, device, variant, launch->grid, launch->block, &chosen));
+    TRY(keep_promised_occupancy(kernel, device, variant, launch, &chosen));
     const struct code *code = chosen.code;
     if (code->max_threads < product(launch->block))
         TRY(check_shape(launch, function, code));
@@ -186,6 +187,7 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
         .dynamic_shared = launch->shared_bytes,
         .multiprocessors = device->multiprocessors,
         .clock_khz = device->clock_khz,
+        .steady_tick = device->steady_tick,
         .launch_number = kernel_count_launch(kernel, services),
     };
     if (variant & VARIANT_SHARED_IN_GLOBAL) {
@@ -200,7 +202,7 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
     }
     // The variant may have changed while its code was fetched.
     if (!launch->cooperative && !(variant & (VARIANT_SHARED_IN_GLOBAL | VARIANT_LARGE_GRID)) &&
-        lanes_per_thread(code) == 1 && variant == choose_variant(launch, plain, context))
+        chosen.blocks_left && lanes_per_thread(code) == 1 && variant == choose_variant(launch, plain, context))
         relaunch_remember(launch->function, function, chosen, trailer);
     return send_to_gpu(launch, code, arguments, stream);
 }

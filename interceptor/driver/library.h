@@ -33,6 +33,7 @@ struct kernel_on_device {
         struct variant *next;
     } plain;  // The others follow it.
     struct settings settings;
+    bool has_promised_occupancy;
     struct shapes *shapes;  // The blocks that it has been launched with: kernel.c.
 };
 

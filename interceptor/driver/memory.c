@@ -5,6 +5,7 @@
 #include "device_memory.h"
 #include "entry_points.h"
 #include "graph_memory.h"
+#include "log.h"
 #include "pool.h"
 
 CUresult memory_release(enum memory_kind kind, CUdeviceptr base) {
@@ -70,11 +71,17 @@ CUresult api_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t widt
 static CUresult allocate_on_host(struct context *context, void **pointer, struct allocation description) {
     REQUIRE_MEMORY(description.size <= SIZE_MAX / 2);
     void *base;
-    TRY(allocate_coherent(&base, description.size));
+    TRY((description.kind == MEMORY_MANAGED ? allocate_managed : allocate_coherent)(&base, description.size));
     description.base = (CUdeviceptr)base;
     TRY(hand_out(context, description));
     *pointer = base;
     return CUDA_SUCCESS;
+}
+
+void warn_without_host_atomics(void) {
+    if (!devices_have_host_atomics())
+        say_once("this card's slot has no PCIe atomics, so a kernel's atomics on pinned host memory are not "
+                 "atomic. Those on device and managed memory are");
 }
 
 CUresult api_cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
@@ -82,6 +89,8 @@ CUresult api_cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
     TRY(context_for_allocating(&context));
     unsigned known = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
     REQUIRE(pointer && !(flags & ~known));
+    if (flags & CU_MEMHOSTALLOC_DEVICEMAP)
+        warn_without_host_atomics();
     *pointer = NULL;
     struct allocation description = {.size = size, .kind = MEMORY_PINNED, .flags = flags};
     return size ? allocate_on_host(context, pointer, description) : CUDA_SUCCESS;

@@ -155,8 +155,9 @@ static CUresult add_spare(struct pool *pool, size_t size, struct block **result)
     *block = (struct block){.pool = pool, .kind = pool->kind, .size = size};
     TRY(device_select(pool->device));
     TRY(HIP(EventCreateWithFlags, &block->freed, CU_EVENT_DISABLE_TIMING));
-    CUresult error = pool->kind == MEMORY_DEVICE ? device_allocate(pool->device, &block->address, size)
-                                                 : allocate_coherent((void **)&block->address, size);
+    CUresult error = pool->kind == MEMORY_DEVICE    ? device_allocate(pool->device, &block->address, size)
+                     : pool->kind == MEMORY_MANAGED ? allocate_managed((void **)&block->address, size)
+                                                    : allocate_coherent((void **)&block->address, size);
     if (error) {
         HIP(EventDestroy, block->freed);
         return error;

@@ -8,6 +8,8 @@
 // Records hold their format strings, which CUDA's do not, so the same limit needs more room.
 enum { MESSAGE_ROOM_FACTOR = 8 };
 
+enum { SUSPECTS = 3 };
+
 static CUresult allocate_with(struct device *device, CUdeviceptr *address, const void *data, size_t size) {
     CUdeviceptr fresh;
     TRY(HIP(Malloc, &fresh, size));
@@ -133,4 +135,17 @@ CUresult services_explain_stop(struct services *services) {
     else
         say_once("a kernel stopped: %s", stop->cause);
     return stop->error;
+}
+
+void services_explain_fault(const struct services *services, CUresult error) {
+    SCOPED_BUFFER(names);
+    for (uint64_t age = 0; age < MIN(services->launch_count, SUSPECTS); age++) {
+        uint64_t launch = services->launch_count - age;
+        const struct kernel *kernel =
+            handle_find(services->launched[launch % REMEMBERED_LAUNCHES], KIND_KERNEL);
+        if (kernel)
+            buffer_print(&names, "%s%s", names.size ? ", " : "", kernel->name);
+    }
+    if (names.size && !names.failed)
+        say_once("a kernel faulted with error %d. The last launches, newest first: %s", error, names.data);
 }

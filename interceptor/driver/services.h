@@ -26,3 +26,5 @@ void services_print_messages(struct services *services);
 // The error for a kernel that has stopped itself, if one has. The second also tells the user why.
 CUresult error_of_stop(const struct status_record *status);
 CUresult services_explain_stop(struct services *services);
+// Tells the user of a fault that ROCm has returned, which does not say whose it is.
+void services_explain_fault(const struct services *services, CUresult error);

@@ -1,8 +1,18 @@
 // CUDA promises that a small copy from pageable memory to the device does not wait for its stream, while
-// HIP may. Such a copy goes through pinned memory of the driver's own.
+// HIP may wait, or read the memory later. Such a copy goes through pinned memory of the driver's own.
 #pragma once
 
 #include "stream.h"
 
-// False means that nothing was enqueued, and the caller has to copy in the usual way.
-bool staging_upload(struct stream *stream, CUdeviceptr to, const void *from, size_t size);
+enum { STAGING_BYTES = 64 << 10 };
+
+struct staging_buffer {
+    char *data;
+    hipEvent_t copied;
+    bool is_taken;
+};
+
+// Null when all are in use.
+struct staging_buffer *staging_take(const struct device *device);
+// It is free again once the stream has done what it has now.
+CUresult staging_return(struct staging_buffer *buffer, struct stream *stream);

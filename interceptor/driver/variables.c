@@ -80,7 +80,7 @@ CUdeviceptr placement_withdraw(struct placement *placement, const struct library
 
 static CUresult fill_managed(struct library *library, size_t size) {
     struct placement *managed = &library->managed;
-    TRY(allocate_coherent((void **)&managed->block, size));
+    TRY(allocate_managed((void **)&managed->block, size));
     memset((void *)managed->block, 0, size);
     lay_out(library, true, managed->block, managed->addresses);
     for (uint32_t i = 0; i < library->variable_count; i++) {

@@ -38,7 +38,7 @@ struct trailer {
     uint32_t multiprocessors;
     uint64_t grid_workspace;
     uint32_t clock_khz;
-    uint32_t zero;
+    uint32_t steady_tick;
     uint64_t launch;
 };
 

@@ -3,6 +3,7 @@
 #include "stream.h"
 
 enum { LAST_COPY_KIND = 4 };
+enum call { SYNCHRONOUS, ASYNCHRONOUS, RECTANGLE };
 
 struct rows {
     u8 *start;
@@ -57,16 +58,18 @@ static struct command *as_command(struct transfer transfer) {
 }
 
 static hipError_t copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
-                       size_t height, int kind, struct stream *stream, bool synchronous) {
+                       size_t height, int kind, struct stream *stream, enum call call) {
     REQUIRE((unsigned)kind <= LAST_COPY_KIND, hipErrorInvalidMemcpyDirection);
     TRY(find_stream(&stream));
     REQUIRE(width && height, hipSuccess);
     struct transfer transfer = {{run_copy}, .width = width, .height = height};
     TRY(locate_rows(to, to_pitch, width, height, &transfer.to));
     TRY(locate_rows(from, from_pitch, width, height, &transfer.from));
-    // Pageable memory is done with when the call returns. A copy within the device never makes it wait.
+    // Pageable memory is done with when the call returns, but HIP 7 reads a rectangle of it only later.
+    // A copy within the device never makes it wait.
     bool within_device = transfer.to.on_device && transfer.from.on_device;
-    if (transfer.to.pageable || transfer.from.pageable || (synchronous && !within_device))
+    bool reads_now = transfer.from.pageable && !(call == RECTANGLE && transfer.to.on_device);
+    if (transfer.to.pageable || reads_now || (call == SYNCHRONOUS && !within_device))
         return submit_and_wait(stream, as_command(transfer));
     submit(stream, as_command(transfer));
     return hipSuccess;
@@ -90,19 +93,19 @@ static hipError_t fill_elements(void *to, u32 pattern, size_t count, size_t elem
 }
 
 HIP_FUNCTION(hipMemcpy, (void *to, const void *from, size_t size, int kind), (to, from, size, kind)) {
-    return copy(to, size, from, size, size, 1, kind, NULL, true);
+    return copy(to, size, from, size, size, 1, kind, NULL, SYNCHRONOUS);
 }
 
 HIP_FUNCTION(hipMemcpyAsync, (void *to, const void *from, size_t size, int kind, struct stream *stream),
              (to, from, size, kind, stream)) {
-    return copy(to, size, from, size, size, 1, kind, stream, false);
+    return copy(to, size, from, size, size, 1, kind, stream, ASYNCHRONOUS);
 }
 
 HIP_FUNCTION(hipMemcpy2DAsync,
              (void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
               int kind, struct stream *stream),
              (to, to_pitch, from, from_pitch, width, height, kind, stream)) {
-    return copy(to, to_pitch, from, from_pitch, width, height, kind, stream, false);
+    return copy(to, to_pitch, from, from_pitch, width, height, kind, stream, RECTANGLE);
 }
 
 HIP_FUNCTION(hipMemsetD8Async, (void *to, u8 value, size_t count, struct stream *stream),

@@ -32,6 +32,8 @@ typedef enum {
     HIP_ERRORS(AS_ENUMERATOR)
 } hipError_t;
 
+#define MAX_BLOCK_THREADS 1024
+
 struct device {
     const struct target *target;
     int number;

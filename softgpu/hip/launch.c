@@ -4,7 +4,6 @@
 #include "module.h"
 #include "stream.h"
 
-#define MAX_BLOCK_THREADS 1024
 #define MAX_DYNAMIC_STACK_BYTES (16 << 10)
 #define PACKET_HEADER 0x0b02
 
@@ -157,18 +156,5 @@ HIP_FUNCTION(hipFuncGetAttribute, (int *value, int attribute, struct function *f
     };
     REQUIRE((unsigned)attribute < COUNT(attributes), hipErrorInvalidValue);
     *value = attributes[attribute];
-    return hipSuccess;
-}
-
-HIP_FUNCTION(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
-             (int *blocks, struct function *function, int threads, size_t shared_bytes),
-             (blocks, function, threads, shared_bytes)) {
-    REQUIRE(blocks && threads > 0 && is_handle(HANDLE_FUNCTION, function), hipErrorInvalidValue);
-    const struct target *target = function->module->device->target;
-    u64 lds_bytes = function->metadata->lds_bytes + MIN(shared_bytes, UINT32_MAX);
-    // HIP counts one compute unit, so on RDNA a multiprocessor really holds twice as much.
-    *blocks = threads <= MAX_BLOCK_THREADS
-                  ? resident_groups(target, &function->descriptor, threads, lds_bytes, 1)
-                  : 0;
     return hipSuccess;
 }

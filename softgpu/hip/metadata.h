@@ -10,7 +10,8 @@ struct argument {
 
 struct kernel_metadata {
     char *name, *symbol;
-    u32 argument_bytes, lds_bytes, scratch_bytes, max_group_lanes, vgprs, uses_dynamic_stack;
+    u32 argument_bytes, lds_bytes, scratch_bytes, max_group_lanes, vgprs, sgprs;
+    u32 uses_dynamic_stack, uses_wgp_mode, wave_size;
     u32 argument_count;
     struct argument *arguments;
 };

@@ -126,9 +126,8 @@ static hipError_t find_kernels(struct module *module) {
         struct function *function = &module->functions[i];
         *function = (struct function){module, &module->metadata.kernels[i]};
         const Elf64_Sym *symbol = find_object(module, function->metadata->symbol);
-        REQUIRE(symbol && symbol->st_size == sizeof function->descriptor, hipErrorInvalidImage);
+        REQUIRE(symbol && symbol->st_size == sizeof(struct kernel_descriptor), hipErrorInvalidImage);
         function->descriptor_address = module->memory->address + symbol->st_value;
-        memcpy(&function->descriptor, module->memory->bytes + symbol->st_value, sizeof function->descriptor);
         add_handle(HANDLE_FUNCTION, function);
     }
     return hipSuccess;

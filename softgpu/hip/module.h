@@ -10,7 +10,6 @@ struct function {
     struct module *module;
     const struct kernel_metadata *metadata;
     u64 descriptor_address;
-    struct kernel_descriptor descriptor;
 };
 
 struct module {

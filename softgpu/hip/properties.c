@@ -55,6 +55,7 @@ static bool get_fact(const struct device *device, size_t index, struct fact *fac
         {18, 392, 4, false}, // kernels have a time limit
         {10, 688, 4, false}, // cooperative launch, which only HIP's own grid barrier needs
         {24, 652, 4, false}, // managed memory migrates
+        {15, 664, 4, true},  // atomics reach the host
         {3, 400, 4, true},   // maps host memory
         {8, 576, 4, true},   // concurrent kernels
         {78, 628, 4, true},  // stream priorities

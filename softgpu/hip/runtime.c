@@ -20,6 +20,7 @@ hipError_t enter_hip(void) {
     if (devices[0].target)
         return hipSuccess;
     REQUIRE(start_machine(), hipErrorNoDevice);
+    count_queues();
     for (unsigned i = 0; i < settings.device_count; i++)
         devices[i] = (struct device){settings.devices[i], i, .stack_bytes = 1024, .heap_bytes = 8 << 20};
     return hipSuccess;

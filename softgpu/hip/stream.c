@@ -10,9 +10,18 @@
 enum { NON_BLOCKING = 1 };
 enum { LOWEST_PRIORITY = 1, HIGHEST_PRIORITY = -1 };
 
+enum { PRIORITIES = 3, DEFAULT_QUEUES = 4, MOST_QUEUES = 64 };
+
+// As in AMD's HIP, the streams of a priority share a few hardware queues, each of which works in order.
+struct queue {
+    unsigned streams;
+    struct marker last;
+};
+
 // A destroyed stream is kept, with its thread, for the next one. So markers never dangle.
 struct stream {
     struct device *device;
+    struct queue *queue;
     bool in_use, blocking, has_thread;
     u64 submitted, completed;
     u64 first_awaited;  // so that waiting threads are not woken after every command
@@ -26,6 +35,8 @@ struct stream {
 };
 
 static struct stream *streams;
+static struct queue queues[MAX_DEVICES][PRIORITIES][MOST_QUEUES];
+static int queue_count;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 
 static bool is_idle(const struct stream *stream) {
@@ -63,7 +74,20 @@ static void *serve_stream(void *argument) {
     return NULL;
 }
 
-static struct stream *create_stream(bool blocking) {
+void count_queues(void) {
+    const char *setting = getenv("GPU_MAX_HW_QUEUES");
+    queue_count = MAX(1, MIN(setting ? atoi(setting) : DEFAULT_QUEUES, MOST_QUEUES));
+}
+
+static struct queue *least_used_queue(int priority) {
+    int level = MAX(HIGHEST_PRIORITY, MIN(priority, LOWEST_PRIORITY)) - HIGHEST_PRIORITY;
+    struct queue *all = queues[current_device()->number][level], *best = all;
+    for (struct queue *queue = all; queue < all + queue_count; queue++)
+        best = queue->streams < best->streams ? queue : best;
+    return best;
+}
+
+static struct stream *create_stream(bool blocking, int priority) {
     struct stream *stream = streams;
     while (stream && (stream->in_use || !is_idle(stream)))
         stream = stream->next;
@@ -74,6 +98,8 @@ static struct stream *create_stream(bool blocking) {
         streams = stream;
     }
     stream->device = current_device();
+    stream->queue = least_used_queue(priority);
+    stream->queue->streams++;
     stream->in_use = true;
     stream->blocking = blocking;
     stream->fault = hipSuccess;
@@ -83,6 +109,7 @@ static struct stream *create_stream(bool blocking) {
 
 static void destroy_stream(struct stream *stream) {
     remove_handle(HANDLE_STREAM, stream);
+    stream->queue->streams -= stream->in_use;
     stream->in_use = false;
     stream->implied_by = NULL;
 }
@@ -94,7 +121,7 @@ hipError_t find_stream(struct stream **stream) {
         struct stream **implied =
             *stream == PER_THREAD_HANDLE ? &own_streams[device->number] : &device->null_stream;
         if (!*implied || (*implied)->implied_by != implied) {
-            *implied = create_stream(true);
+            *implied = create_stream(true, 0);
             (*implied)->implied_by = implied;
         }
         *stream = *implied;
@@ -142,28 +169,40 @@ static struct marker append(struct stream *stream, struct command *command) {
     stream->last = &command->next;
     stream->submitted++;
     pthread_cond_signal(&stream->has_work);
-    return end_of(stream);
+    return stream->queue->last = end_of(stream);
 }
 
 struct wait_command {
     struct command command;
     struct marker awaited;
+    bool is_dependent;  // A fault spreads to the work that depends on it.
 };
 
-// A fault spreads to the work that depends on it.
 static hipError_t run_wait(struct command *command, struct stream *) {
+    const struct wait_command *wait = (struct wait_command *)command;
     pthread_mutex_lock(&hip_lock);
-    hipError_t fault = wait_for_marker(((struct wait_command *)command)->awaited);
+    hipError_t fault = wait_for_marker(wait->awaited);
     pthread_mutex_unlock(&hip_lock);
-    return fault;
+    return wait->is_dependent ? fault : hipSuccess;
+}
+
+static void append_wait(struct stream *stream, struct marker awaited, bool is_dependent) {
+    struct wait_command *wait = allocate(sizeof *wait);
+    *wait = (struct wait_command){{run_wait, .survives = true}, awaited, is_dependent};
+    append(stream, &wait->command);
+}
+
+static void order_within_queue(struct stream *stream) {
+    struct marker last = stream->queue->last;
+    if (last.stream != stream && query_marker(last) == hipErrorNotReady)
+        append_wait(stream, last, false);
 }
 
 void submit_wait(struct stream *stream, struct marker awaited) {
     if (awaited.stream == stream || query_marker(awaited) == hipSuccess)
         return;
-    struct wait_command *wait = allocate(sizeof *wait);
-    *wait = (struct wait_command){{run_wait, .survives = true}, awaited};
-    append(stream, &wait->command);
+    order_within_queue(stream);
+    append_wait(stream, awaited, true);
 }
 
 static bool holds_back(const struct stream *other, const struct stream *stream) {
@@ -185,11 +224,13 @@ static void order_with_null_stream(struct stream *stream) {
 
 struct marker submit(struct stream *stream, struct command *command) {
     order_with_null_stream(stream);
+    order_within_queue(stream);
     return append(stream, command);
 }
 
 hipError_t submit_and_wait(struct stream *stream, struct command *command) {
     order_with_null_stream(stream);
+    order_within_queue(stream);
     if (!is_idle(stream) || stream->fault)
         return wait_for_marker(append(stream, command));
     pthread_mutex_unlock(&hip_lock);
@@ -242,9 +283,8 @@ HIP_FUNCTION(hipDeviceGetStreamPriorityRange, (int *least, int *greatest), (leas
 
 HIP_FUNCTION(hipStreamCreateWithPriority, (struct stream **stream, unsigned flags, int priority),
              (stream, flags, priority)) {
-    (void)priority;  // a hint, and every stream has a thread to itself
     REQUIRE(stream && flags <= NON_BLOCKING, hipErrorInvalidValue);
-    *stream = create_stream(flags != NON_BLOCKING);
+    *stream = create_stream(flags != NON_BLOCKING, priority);
     return hipSuccess;
 }
 

@@ -19,6 +19,9 @@ struct marker {
     u64 commands;
 };
 
+// Reads GPU_MAX_HW_QUEUES, as HIP does when it starts.
+void count_queues(void);
+
 // Turns a program's handle, which may be null or the per-thread one, into a stream.
 hipError_t find_stream(struct stream **stream);
 struct device *stream_device(const struct stream *stream);

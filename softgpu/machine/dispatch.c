@@ -43,6 +43,8 @@ unsigned resident_groups(const struct target *target, const struct kernel_descri
                          unsigned group_lanes, u64 lds_bytes, unsigned units) {
     unsigned wave_size = descriptor_wave_size(target, descriptor);
     unsigned registers = descriptor_vgprs(target, descriptor) * wave_size / 32;
+    if (target->isa >= GFX1030)  // it hands out larger granules than the descriptor counts in
+        registers = round_up(registers, target->vgprs_per_simd / 64);
     unsigned simds = units * SIMDS_PER_MULTIPROCESSOR / units_per_multiprocessor(target);
     unsigned waves = simds * MIN(target->waves_per_simd, target->vgprs_per_simd / registers);
     unsigned groups = waves / ((group_lanes + wave_size - 1) / wave_size);

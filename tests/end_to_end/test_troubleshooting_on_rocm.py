@@ -9,6 +9,8 @@ from support.redwarp import PROGRAM_ENVIRONMENT, redwarp
 
 pytestmark = pytest.mark.rocm
 
+RELEASE = ".".join(PROGRAM_ENVIRONMENT.get("ROCM_PATH", "").rpartition("-")[2].split(".")[:2])
+
 
 @pytest.fixture
 def on_rocm(tmp_path):
@@ -37,12 +39,29 @@ def test_a_timeout_ends_only_a_kernel_that_hangs(on_rocm, troubles):
     assert "await(int volatile*) was still running" in result.stderr
 
 
-def test_sync_names_the_kernel_at_which_rocm_aborts(on_rocm, troubles):
-    assert "while kernel stray(int*) was running" in on_rocm("run", "--sync", troubles, "fault").stderr
+def test_sync_names_the_kernel_that_faults(on_rocm, troubles):
+    said = on_rocm("run", "--sync", troubles, "fault").stderr
+    aborted, failed = (
+        "while kernel stray(int*) was running",
+        "kernel stray(int*) gave CUDA_ERROR_ILLEGAL_ADDRESS",
+    )
+    assert (failed if RELEASE.startswith("7") else aborted) in said
+
+
+def findings_on_rocm(on_rocm):
+    return [
+        check
+        for check in json.loads(on_rocm("doctor", "--json").stdout)["checks"]
+        if check["check"] == "ROCm"
+    ]
 
 
 def test_the_doctor_reads_rocms_release(on_rocm):
-    checks = json.loads(on_rocm("doctor", "--json").stdout)["checks"]
-    found = next(check for check in checks if check["check"] == "ROCm")
-    release = PROGRAM_ENVIRONMENT["ROCM_PATH"].rpartition("-")[2].rpartition(".")[0]
-    assert (found["state"], found["text"].partition(",")[0]) == ("ok", release)
+    found = findings_on_rocm(on_rocm)
+    assert found[0]["text"].partition(",")[0] == RELEASE
+    assert {finding["state"] for finding in found} == {"ok"}
+
+
+def test_the_doctor_finds_a_slot_without_atomics(on_rocm, monkeypatch):
+    monkeypatch.setenv("REDWARP_SOFTGPU_CARD", "no_atomics")
+    assert any("no PCIe atomics" in finding["text"] for finding in findings_on_rocm(on_rocm))

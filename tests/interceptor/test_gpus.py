@@ -57,6 +57,16 @@ def test_a_missing_device_is_an_error(tmp_path, device):
         gpus.has_amd_gpu(tmp_path)
 
 
+def test_wsl_goes_to_rocm_and_never_in_silence_to_the_software_gpu(tmp_path, monkeypatch):
+    for name in ("ROCM_PATH", "REDWARP_HIP", "LD_LIBRARY_PATH", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    write(tmp_path / "dev/dxg")
+    with pytest.raises(RedwarpError, match=r"this is WSL.*/dev/dxg"):
+        gpus.has_amd_gpu(tmp_path)
+    write(tmp_path / "opt/rocm/lib/libamdhip64.so.7")
+    assert gpus.has_amd_gpu(tmp_path)
+
+
 def test_a_forbidden_device_is_an_error(tmp_path, monkeypatch):
     add_card(tmp_path, 1, 110000)
     monkeypatch.setattr(os, "access", lambda path, _mode: path.name != "kfd")  # root may open anything

@@ -76,7 +76,7 @@ def start_driver(environment):
     return redwarp("run", "--gpu", "amd", sys.executable, "-c", START_DRIVER, env=environment)
 
 
-@pytest.mark.parametrize("major", [5, 6, 7])
+@pytest.mark.parametrize("major", [5, 6, 7, 8])
 def test_the_driver_opens_it_with_and_without_run(tmp_path, major):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / f"libamdhip64.so.{major}").symlink_to(SOFTWARE_GPU)
@@ -96,6 +96,32 @@ def test_a_rocm_that_is_too_old_or_damaged_is_named(gcc, tmp_path):
     result = start_driver({"ROCM_PATH": tmp_path})
     assert result.stdout == NO_DEVICE
     assert result.stderr.startswith(f"redwarp: ROCm cannot be loaded: {library}: ")
+
+
+@pytest.fixture
+def future_hip(gcc, tmp_path):
+    link = ["-Wl,--no-as-needed", SOFTWARE_GPU, f"-Wl,-rpath,{SOFTWARE_GPU.parent}"]
+    return gcc("future_hip.c", tmp_path / "lib" / "libamdhip64.so.8", *link)
+
+
+def test_a_rocm_that_is_newer_than_any_known_runs_and_is_named(future_hip, tmp_path):
+    result = start_driver({"ROCM_PATH": tmp_path})
+    assert result.stdout == "0\n"
+    assert "redwarp: HIP 8.1 is newer than any that this redwarp knows" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "queues"),
+    [({}, 9), ({"CUDA_DEVICE_MAX_CONNECTIONS": "32"}, 33), ({"GPU_MAX_HW_QUEUES": "2"}, 2)],
+)
+def test_rocm_starts_with_settings_that_the_program_does_not_see(future_hip, given, queues):
+    given = given | {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}
+    script = f"{START_DRIVER}; ctypes.CDLL(None).system(b'env | grep -e ^GPU_MAX -e ^HSA_ -e _CONNECTIONS=')"
+    result = redwarp(
+        "run", "--gpu", "amd", sys.executable, "-uc", script, env=given | {"REDWARP_HIP": future_hip}
+    )
+    assert f"{queues} queues, override (null)\n" in result.stderr
+    assert dict(line.split("=") for line in result.stdout.splitlines()[1:]) == given
 
 
 @pytest.mark.parametrize(("release", "is_taken"), [(1, False), (999, True)])

@@ -1,4 +1,4 @@
-"""AMD's runtime drives each family. Faults reach it as a card's would, and it ends the process."""
+"""AMD's runtime drives each family. Faults reach it as a card's would."""
 
 import os
 import signal
@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from support.hip import Hip
+from support.hip import FRONT, Hip
 
 pytestmark = pytest.mark.rocm
 
@@ -37,6 +38,22 @@ hip.run(code, "generic_pointers", sums, block=64)
 assert np.array_equal(rows, expected) and np.array_equal(sums, 1600 + np.arange(64) % 3 * 1000)
 print(*hip.identity())
 """
+# Compiled kernels are in WGP mode on RDNA, and assembled ones are not.
+OCCUPANCIES = """
+import os, sys
+from support.amdgpu import assemble, build
+from support.hip import Hip
+hip, target = Hip(os.environ["REDWARP_TEST_HIP"]), sys.argv[1]
+sizes = [4, 25, 49, 65, 100, 121, 127]
+kernel = '__attribute__((amdgpu_kernel)) void k{0}(void) {{ __asm__ volatile("" ::: "v{0}"); }}'
+code = build("".join(map(kernel.format, sizes)), "c", "-nostdinc", target=target)
+functions = [hip.function(code, f"k{size}") for size in sizes]
+for function in [*functions, hip.function(assemble({"k": ""}, vgprs=40, target=target), "k")]:
+    for threads in (1, 100, 256, 1024):
+        for shared in (0, 9000, 65536):
+            print(hip.get("ModuleOccupancyMaxActiveBlocksPerMultiprocessor", function, threads, shared))
+"""
+STRAY_STORE = "s_mov_b64 s[4:5], 0x5008\nglobal_store_b32 v0, v0, s[4:5]"
 # What ROCm says of each: its name, whether it is integrated, and its lanes.
 IDENTITIES = {
     "gfx803": "gfx803 0 64",
@@ -56,25 +73,49 @@ def run_python(program, argument, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 
 
+def release():
+    return divmod(Hip(os.environ["REDWARP_TEST_HIP"]).get("RuntimeGetVersion") // 10**5, 100)
+
+
+def require_processor(target):
+    if release() < (6, 3) and target in ("gfx803", "gfx1151", "gfx1201"):
+        pytest.skip("this release does not know the processor, or crashes on it")
+    if release() >= (7, 0) and target == "gfx803":
+        pytest.skip("ROCm 7 has dropped the processor")
+
+
 @pytest.mark.parametrize("target", IDENTITIES)
 def test_rocm_runs_kernels(target):
-    release = Hip(os.environ["REDWARP_TEST_HIP"]).get("RuntimeGetVersion") // 10**5
-    if release < 603 and target in ("gfx803", "gfx1151", "gfx1201"):
-        pytest.skip("this release does not know the processor, or crashes on it")
+    require_processor(target)
     result = run_python(EVERYDAY, target, REDWARP_SOFTGPU=f"strict,memory=2048,{target}")
     assert result.stdout.strip() == IDENTITIES[target], result.stderr
 
 
+@pytest.mark.parametrize("target", ["gfx906", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"])
+def test_the_hip_front_gives_the_occupancy_of_hip_7_and_no_less_than_that_of_6(target):
+    require_processor(target)
+    switches = {"REDWARP_SOFTGPU": f"memory=2048,{target}"}
+    amds = run_python(OCCUPANCIES, target, **switches)
+    ours = run_python(OCCUPANCIES, target, REDWARP_TEST_HIP=str(FRONT), LD_PRELOAD="", **switches)
+    assert amds.returncode == ours.returncode == 0, amds.stderr + ours.stderr
+    theirs, ours = (np.array(run.stdout.split(), int) for run in (amds, ours))
+    assert len(set(theirs)) > 5
+    assert (ours == theirs).all() if release() >= (7, 0) else (ours >= theirs).all()
+
+
 @pytest.mark.parametrize(
-    ("body", "cause", "rocm_says"),
+    ("body", "cause", "rocm_says", "error"),
     [
-        ("s_mov_b64 s[4:5], 0x5008\nglobal_store_b32 v0, v0, s[4:5]", "illegal address", "on address 0x5000"),
-        ("s_trap 2", "trap 2", "HSA_STATUS_ERROR_EXCEPTION"),
-        (".long 0xffffffff", "unknown instruction", "HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION"),
+        (STRAY_STORE, "illegal address", "on address 0x5000", 700),
+        ("s_trap 2", "trap 2", "HSA_STATUS_ERROR_EXCEPTION", 719),
+        (".long 0xffffffff", "unknown instruction", "HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION", 719),
     ],
 )
-def test_rocm_aborts(body, cause, rocm_says):
+def test_rocm_6_aborts_and_7_returns_an_error(body, cause, rocm_says, error):
     result = run_python(PROGRAM, body)
-    assert result.returncode == -signal.SIGABRT
     assert cause in result.stderr
-    assert rocm_says in result.stderr
+    if release() >= (7, 0):
+        assert f"hipStreamSynchronize returned {error}" in result.stderr
+    else:
+        assert result.returncode == -signal.SIGABRT
+        assert rocm_says in result.stderr

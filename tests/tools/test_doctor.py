@@ -139,6 +139,16 @@ def test_the_last_rocm_for_an_old_card_needs_no_override(examine, monkeypatch):
     assert examine(card_files(RX_580), version=60443484)[1]["environment"]["remedy"].startswith("Unset")
 
 
+def test_a_rocm_that_is_newer_than_any_known_is_named(examine):
+    status, problems = examine(card_files(RX_7900), version=80100000)
+    assert (status, problems["ROCm"]["state"]) == (0, "warning")
+    assert problems["ROCm"]["text"].startswith("8.1, in ")
+
+
+def test_wsl_is_named(examine):
+    assert "WSL" in examine({"dev/dxg": ""})[1]["kernel driver"]["text"]
+
+
 def test_an_unknown_card_gets_the_known_ones(examine):
     status, problems = examine(card_files(70001))
     assert status == 1

@@ -7,6 +7,8 @@
 #define SAME_NUMBER(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is not " #theirs)
 
 SAME_NUMBER(HIP_CLOCK_KHZ, hipDeviceAttributeClockRate);
+SAME_NUMBER(HIP_STEADY_CLOCK_KHZ, hipDeviceAttributeWallClockRate);
+SAME_NUMBER(HIP_HOST_ATOMICS, hipDeviceAttributeHostNativeAtomicSupported);
 SAME_NUMBER(HIP_INTEGRATED, hipDeviceAttributeIntegrated);
 SAME_NUMBER(HIP_L2_BYTES, hipDeviceAttributeL2CacheSize);
 SAME_NUMBER(HIP_THREADS_PER_MULTIPROCESSOR, hipDeviceAttributeMaxThreadsPerMultiProcessor);
@@ -23,6 +25,7 @@ SAME_NUMBER(HIP_HOST_PORTABLE, hipHostRegisterPortable);
 SAME_NUMBER(HIP_HOST_MAPPED, hipHostMallocMapped);
 SAME_NUMBER(HIP_HOST_MAPPED, hipHostRegisterMapped);
 SAME_NUMBER(HIP_HOST_COHERENT, hipHostMallocCoherent);
+SAME_NUMBER(HIP_HOST_NOT_COHERENT, hipHostMallocNonCoherent);
 
 // These go through unchanged.
 SAME_NUMBER(CU_STREAM_NON_BLOCKING, hipStreamNonBlocking);

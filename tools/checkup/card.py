@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from redwarp.errors import RedwarpError
-from redwarp.interceptor.gpus import Card, has_amd_gpu
+from redwarp.interceptor.gpus import Card, has_amd_gpu, is_wsl
 from redwarp.recompile.targets import TARGETS
 from redwarp.tools.checkup.distributions import Remedies
 from redwarp.tools.checkup.finding import Finding
@@ -32,6 +32,11 @@ def check_kernel_driver(cards: Sequence[Card], root: Path, remedies: Remedies) -
     check = "kernel driver"
     if cards:
         return Finding(check, "ok", f"amdgpu offers {', '.join(card.target for card in cards)} for computing")
+    if is_wsl(root):
+        text = "this is WSL, where Windows drives the GPU through /dev/dxg. redwarp is untested there"
+        return Finding(
+            check, "warning", text, "It needs AMD's ROCm for WSL. Check it with `redwarp selftest`."
+        )
     if not has_card_without_driver(root):
         text = "there is no AMD GPU, so programs can run only on the software GPU, which is slow"
         remedy = "In a virtual machine, pass the card through; `lspci -d 1002:` must list it."

@@ -3,8 +3,9 @@
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from redwarp.interceptor.rocm import OLDEST_VERSION, SONAMES
+from redwarp.interceptor.rocm import NEWEST_MAJOR, OLDEST_VERSION, SONAMES
 from redwarp.recompile.targets import Target
 from redwarp.tools.checkup.distributions import Remedies
 from redwarp.tools.checkup.finding import Finding
@@ -14,7 +15,7 @@ Release = tuple[int, int]
 CHECK = "ROCm"
 PROBE_SECONDS = 120
 HIP_MAJOR, HIP_MINOR = 10_000_000, 100_000
-# The release that `make test-rocm` runs on.
+# The newest that conda-forge has.
 CONDA_RELEASE = (6, 3)
 FROM_CONDA = (
     "Without root: run `micromamba create -p ~/rocm -c conda-forge hip-runtime-amd=6.3.3`, "
@@ -32,10 +33,27 @@ for name in sys.argv[1:]:
     else:
         version = ctypes.c_int()
         hip.hipRuntimeGetVersion(ctypes.byref(version))
+        ask, has_atomics, device = getattr(hip, "hipDeviceGetAttribute", None), ctypes.c_int(), 0
+        while ask and not ask(ctypes.byref(has_atomics), 15, device):  # HostNativeAtomicSupported
+            device += 1
+            if not has_atomics.value:
+                print("no atomics")
         print(version.value, name)
         break
 """
+NO_ATOMICS = Finding(
+    CHECK,
+    "warning",
+    "a card's slot has no PCIe atomics, so a kernel's atomics on pinned host memory are not atomic",
+    "Move the card to a slot that the processor serves directly, with PCIe 3 or later.",
+)
 HIDING_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+
+
+class Probe(NamedTuple):
+    release: Release | None
+    detail: str  # The library's name; or why it cannot be loaded, which is empty when there is none.
+    lacks_atomics: bool = False
 
 
 def _spelt(release: Sequence[int]) -> str:
@@ -58,8 +76,7 @@ def _how_to_get(targets: Sequence[Target], general: str) -> str:
     return "\n".join([*lines, general, *([FROM_CONDA] if is_conda_right else [])])
 
 
-def _probe(environment: Mapping[str, str]) -> tuple[Release | None, str]:
-    """The release and the library's name; or why it cannot be loaded, which is empty when there is none."""
+def _probe(environment: Mapping[str, str]) -> Probe:
     names = [environment["REDWARP_HIP"]] if environment.get("REDWARP_HIP") else SONAMES
     try:
         probe = subprocess.run(
@@ -70,18 +87,19 @@ def _probe(environment: Mapping[str, str]) -> tuple[Release | None, str]:
             timeout=PROBE_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        return None, "it hangs"
+        return Probe(None, "it hangs")
     number, _, name = probe.stdout.strip().rpartition("\n")[2].partition(" ")
     if probe.returncode or not number.isdecimal():
         ending = f"it ends its process with status {probe.returncode}" if probe.returncode else ""
-        return None, probe.stderr.strip().rpartition("\n")[2] or ending
-    return (int(number) // HIP_MAJOR, int(number) % HIP_MAJOR // HIP_MINOR), name
+        return Probe(None, probe.stderr.strip().rpartition("\n")[2] or ending)
+    release = int(number) // HIP_MAJOR, int(number) % HIP_MAJOR // HIP_MINOR
+    return Probe(release, name, "no atomics" in probe.stdout.splitlines())
 
 
 def check_rocm(
     environment: Mapping[str, str], targets: Sequence[Target], remedies: Remedies
 ) -> Iterator[Finding]:
-    release, detail = _probe(environment)
+    release, detail, lacks_atomics = _probe(environment)
     install = _how_to_get(targets, f"{remedies.rocm}\nIf it is in an unusual place, set ROCM_PATH.")
     if release is None:
         text = (
@@ -93,7 +111,13 @@ def check_rocm(
         text = f"{detail} is of ROCm {_spelt(release)}, and redwarp needs {_spelt(OLDEST_VERSION)} or later"
         yield Finding(CHECK, "failed", text, install)
         return
-    yield Finding(CHECK, "ok", f"{_spelt(release)}, in {detail}")
+    if release[0] > NEWEST_MAJOR:
+        text = f"{_spelt(release)}, in {detail}, is newer than any that this redwarp knows"
+        yield Finding(CHECK, "warning", text, "Check it with `redwarp selftest`, or try a newer redwarp.")
+    else:
+        yield Finding(CHECK, "ok", f"{_spelt(release)}, in {detail}")
+    if lacks_atomics:
+        yield NO_ATOMICS
     drives_one = any(_drives(release, target) for target in targets)
     for target in targets:
         if _drives(release, target):
@@ -111,8 +135,8 @@ def check_variables(environment: Mapping[str, str]) -> Iterator[Finding]:
         yield Finding(
             "environment",
             "warning",
-            "HSA_OVERRIDE_GFX_VERSION makes ROCm pass the card off as another, whose code it may get wrong",
-            "Unset it: redwarp compiles for the card itself.",
+            "HSA_OVERRIDE_GFX_VERSION is ignored, since it has ROCm pass the card off as another",
+            "Unset it: redwarp compiles for the card itself, which the release of ROCm must know.",
         )
     for name in HIDING_VARIABLES:
         if environment.get(name) in ("", "-1"):

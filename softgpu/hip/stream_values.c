@@ -1,0 +1,34 @@
+// Holding a stream until memory has a value.
+#include <unistd.h>
+
+#include "memory.h"
+#include "stream.h"
+
+#define LONGEST_NAP_MICROSECONDS 1000
+
+enum { AT_LEAST = 0 };
+
+struct value_command {
+    struct command command;
+    const u64 *word;
+    u64 value, mask;
+};
+
+static hipError_t run_wait_for_value(struct command *command, struct stream *) {
+    const struct value_command *wait = (struct value_command *)command;
+    for (unsigned naps = 0; (__atomic_load_n(wait->word, __ATOMIC_ACQUIRE) & wait->mask) < wait->value; naps++)
+        usleep(MIN(naps, LONGEST_NAP_MICROSECONDS));
+    return hipSuccess;
+}
+
+// Of HIP's conditions it has only the first.
+HIP_FUNCTION(hipStreamWaitValue64, (struct stream *stream, void *pointer, u64 value, unsigned flags, u64 mask),
+             (stream, pointer, value, flags, mask)) {
+    TRY(find_stream(&stream));
+    const u64 *word = host_pointer((u64)pointer, sizeof *word);
+    REQUIRE(word && flags == AT_LEAST, hipErrorInvalidValue);
+    struct value_command *wait = allocate(sizeof *wait);
+    *wait = (struct value_command){{run_wait_for_value, .survives = true}, word, value, mask};
+    submit(stream, &wait->command);
+    return hipSuccess;
+}
