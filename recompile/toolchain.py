@@ -8,7 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from redwarp.errors import ToolchainError
-from redwarp.recompile import apertures, attributor, folding, regions, saturation, sinking, structurizer
+from redwarp.recompile import (
+    apertures,
+    attributor,
+    folding,
+    regions,
+    saturation,
+    sinking,
+    structurizer,
+    whole_wave,
+)
 from redwarp.recompile.code_object import count_spills, frame_sizes, with_stack
 from redwarp.recompile.compiler import clang_command, lld_command, zig
 from redwarp.recompile.pipelines import pipelines
@@ -67,7 +76,9 @@ def compile_ir(ir: str, target: Target, level: list[str], linked: list[str], out
     stopped = run(clang(target, *level, *linked, "-x", "ir", "-", *structurizer.STOP), ir.encode())
     mended = apertures.shield(folding.shield(structurizer.shield(stopped.decode())), target)
     shielded = regions.divide(saturation.use_hardware(sinking.shield(mended))).encode()
-    resume = clang(target, *level, *structurizer.RESUME, "-x", "ir", "-", output, "-o", "-")
+    resume = clang(
+        target, *level, *structurizer.RESUME, *whole_wave.ALLOCATOR, "-x", "ir", "-", output, "-o", "-"
+    )
     try:
         return run(resume, shielded)
     except ToolchainError:

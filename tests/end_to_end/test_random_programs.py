@@ -53,23 +53,8 @@ def test_programs_that_found_faults_in_llvm(seeds, target):
 
 
 @pytest.mark.workload
-def test_five_thousand():
-    """An interrupted or failed run resumes with the batches that have not passed."""
-    SOURCES.mkdir(parents=True, exist_ok=True)
-    progress = SOURCES / "passed"
-    progress.touch()
-    passed = set(map(int, progress.read_text().split()))
-    failures = []
-    for first in sorted(set(range(0, 5000, BATCH)) - passed):
-        # nvcc has a newer optimiser for its newest targets, which writes other PTX.
-        target = "compute_120" if first // BATCH % 4 == 3 else "compute_86"
-        try:
-            check_batch(range(first, first + BATCH), f"-arch={target}")
-        except AssertionError as failure:
-            failures.append(first)
-            print(f"the batch from seed {first} failed: {failure}", flush=True)
-        else:
-            with progress.open("a") as file:
-                print(first, file=file)
-    assert failures == []
-    progress.unlink()
+@pytest.mark.parametrize("first", range(0, 5000, BATCH))
+def test_five_thousand(first):
+    # nvcc has a newer optimiser for its newest targets, which writes other PTX.
+    target = "compute_120" if first // BATCH % 4 == 3 else "compute_86"
+    check_batch(range(first, first + BATCH), f"-arch={target}")

@@ -97,3 +97,14 @@ def test_launch_bounds_reach_the_driver():
     launch = compile_kernel(module_from_text(text), "bounded", TARGET).launch
     assert (launch.max_threads, launch.required_x, launch.required_y, launch.required_z) == (32, 8, 4, 1)
     assert launch.trailer_offset == 40
+
+
+@pytest.mark.parametrize("name", ["redwarp_stop", "redwarp_vprintf", "stop", "thread", "_end"])
+def test_a_kernel_may_have_the_name_of_one_of_our_routines(name):
+    text = f""".version 8.0 .target sm_86 .address_size 64
+        .extern .func (.param .b32 count) vprintf(.param .b64 format, .param .b64 values);
+        .visible .entry {name}(.param .u64 text) {{
+            .reg .b64 place; .reg .b32 count;
+            ld.param.u64 place, [text]; call (count), vprintf, (place, place); trap;
+        }}"""
+    assert compile_kernel(module_from_text(text), name, TARGET).launch.needs & Needs.MESSAGES

@@ -16,8 +16,7 @@ ALWAYS = {"module_variables", "rounding", "recursion", "meeting", "stack_limit"}
 ALWAYS |= {"aligned_parameters", "large_switch", "lone_kernel_tables", "volatile_handover"}
 SLOW = {"address_spaces", "printf", "virtual_calls", "waiting", "mma_gemm", "async_copies", "votes", "stack"}
 BATCH = 50
-# ptxas miscompiles these, so another seed stands in: see test_ptxas_widens_a_negated_short_wrongly.
-STAND_INS = {1163: 2000}
+MISCOMPILED = 1163  # see test_ptxas_widens_a_negated_short_wrongly
 
 
 def marked(source):
@@ -89,8 +88,14 @@ def test_a_few_random_programs(arch):
 @pytest.mark.parametrize("first", range(0, 2000, BATCH))
 @pytest.mark.parametrize("cuda", [12, 13])
 def test_two_thousand_random_programs(cuda, first):
-    check_random(
-        [STAND_INS.get(seed, seed) for seed in range(first, first + BATCH)],
-        86,
-        nvcc_12 if cuda == 12 else nvcc,
-    )
+    seeds = [seed for seed in range(first, first + BATCH) if seed != MISCOMPILED]
+    check_random(seeds, 86, nvcc_12 if cuda == 12 else nvcc)
+
+
+@pytest.mark.workload
+@pytest.mark.xfail(
+    strict=True, reason="ptxas widens neg.s16 of -32768 to +32768, and lifted code does the same"
+)
+@pytest.mark.parametrize("cuda", [12, 13])
+def test_the_random_program_that_ptxas_miscompiles(cuda):
+    check_random([MISCOMPILED], 86, nvcc_12 if cuda == 12 else nvcc)

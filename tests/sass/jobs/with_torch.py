@@ -22,6 +22,8 @@ check(lambda a: a.sum(), a)
 check(lambda a: a.mean(0), a)
 check(lambda a: a.argmax(1), a)
 check(lambda a, b: a @ b.T, a, b)
+check(torch.special.erfcx, a)
+check(torch.special.erfcx, a.double())
 
 points = torch.randn(32, 8)
 labels = (points[:, 0] * points[:, 1] > 0).long()
