@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 
 void report(const char *format, ...) {
@@ -19,13 +20,24 @@ void report(const char *format, ...) {
     fprintf(stderr, "redwarp: %s\n", line);
 }
 
+static _Noreturn void out_of_memory(void) {
+    report("the software GPU is out of host memory");
+    abort();
+}
+
 void *allocate(size_t bytes) {
     void *memory;
-    if (posix_memalign(&memory, bytes < 1024 ? 16 : 128, MAX(bytes, 1))) {
-        report("the software GPU is out of host memory");
-        abort();
-    }
+    if (posix_memalign(&memory, bytes < 1024 ? 16 : 128, MAX(bytes, 1)))
+        out_of_memory();
     return memset(memory, 0, bytes);
+}
+
+void *allocate_pages(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        out_of_memory();
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    return memory;
 }
 
 u64 nanoseconds_now(void) {

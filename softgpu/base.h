@@ -56,6 +56,9 @@ void report(const char *format, ...) PRINTF_LIKE(1);
 // Zeroed memory, aligned for vectors. The interpreter cannot go on without it, so failure aborts.
 void *allocate(size_t bytes);
 
+// The same, for what is never freed and mostly unused: a page takes memory only once it is touched.
+void *allocate_pages(size_t bytes);
+
 u64 nanoseconds_now(void);
 
 // Starts a detached thread that takes none of the program's signals.

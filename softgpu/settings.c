@@ -15,6 +15,7 @@ static const struct {
     u64 least, most;  // both 0 for a switch that takes no number
 } switches[] = {
     {"strict", &settings.strict, 0, 0},
+    {"races", &settings.races, 0, 0},
     {"trace", &settings.trace, 0, 0},
     {"count", &settings.count, 0, 0},
     {"seed", &settings.seed, 0, NOT_SEEDED - 1},

@@ -11,6 +11,7 @@ struct settings {
     const struct target *devices[MAX_DEVICES];
     bool xnack;  // HSA_XNACK=1 turns it on, as under ROCm
     u64 strict;
+    u64 races;
     u64 trace;
     u64 count;
     u64 seed;

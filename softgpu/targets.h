@@ -56,6 +56,11 @@ INLINE bool has_unified_registers(const struct target *target) {
     return target->isa >= GFX90A && is_gcn(target);
 }
 
+// CDNA3 and 4 are made of dies, whose L2 caches are not coherent with each other.
+INLINE bool has_many_l2_caches(const struct target *target) {
+    return target->isa >= GFX942 && is_gcn(target);
+}
+
 // The hardware finds a wave's scratch by itself, with no set-up in the kernel.
 INLINE bool places_scratch(const struct target *target) {
     return target->isa >= GFX1100 || (target->isa >= GFX942 && is_gcn(target));

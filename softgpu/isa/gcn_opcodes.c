@@ -75,8 +75,8 @@ static const struct opcode sopp[] = {
 static const struct opcode smem[] = {
     {0, "s_load_dword", "s_load_b32"}, {1, "s_load_dwordx2", "s_load_b64"},
     {2, "s_load_dwordx4", "s_load_b128"}, {3, "s_load_dwordx8", "s_load_b256"},
-    {4, "s_load_dwordx16", "s_load_b512"}, {32, "s_dcache_inv", "s_nop"}, {33, "s_dcache_wb", "s_nop"},
-    {34, "s_dcache_inv_vol", "s_nop"}, {35, "s_dcache_wb_vol", "s_nop"}, {36, "s_memtime"},
+    {4, "s_load_dwordx16", "s_load_b512"}, {32, "s_dcache_inv"}, {33, "s_dcache_wb", "s_nop"},
+    {34, "s_dcache_inv_vol", "s_dcache_inv"}, {35, "s_dcache_wb_vol", "s_nop"}, {36, "s_memtime"},
     {37, "s_memrealtime"}, {},
 };
 
@@ -390,11 +390,11 @@ static const struct opcode mubuf[] = {
     {35, "load_sbyte_d16_hi", "load_d16_hi_i8", .since = GFX900},
     {36, "load_short_d16", "load_d16_b16", .since = GFX900},
     {37, "load_short_d16_hi", "load_d16_hi_b16", .since = GFX900},
-    {40, "buffer_wbl2", "s_nop", .since = GFX90A},
+    {40, "buffer_wbl2", .since = GFX90A},
     {41, "buffer_invl2", "s_nop", .since = GFX90A, .until = GFX90A},
-    {41, "buffer_inv", "buffer_gl0_inv", .since = GFX942},
-    {62, "buffer_wbinvl1", "buffer_gl0_inv", .until = GFX90A},
-    {63, "buffer_wbinvl1_vol", "buffer_gl0_inv", .until = GFX90A}, {},
+    {41, "buffer_inv", .since = GFX942},
+    {62, "buffer_wbinvl1", .until = GFX90A},
+    {63, "buffer_wbinvl1_vol", "buffer_wbinvl1", .until = GFX90A}, {},
 };
 
 const struct opcodes gcn_opcodes = {

@@ -109,6 +109,19 @@ struct operation {
 enum unit : u8 { UNIT_SCALAR, UNIT_SCALAR_MEMORY, UNIT_VECTOR, UNIT_MEMORY };
 enum space : u8 { SPACE_FLAT, SPACE_SCRATCH, SPACE_GLOBAL, SPACE_LDS, SPACE_BUFFER };
 
+// A near cache serves one compute unit, and a far one some of them: RDNA's L1, or the L2 of a die of CDNA3.
+enum { NEAR_CACHE = 1, FAR_CACHE = 2, SCALAR_CACHE = 4, VECTOR_CACHES = NEAR_CACHE | FAR_CACHE };
+
+// What an instruction may do to memory that other waves see.
+enum {
+    READS_LDS = 1,
+    WRITES_LDS = 2,
+    UPDATES_LDS = 4,
+    READS_GLOBAL = 8,
+    WRITES_GLOBAL = 16,
+    TOUCHES_LDS = READS_LDS | WRITES_LDS | UPDATES_LDS,
+};
+
 // Where a memory instruction keeps its operands.
 enum { ADDRESS, DATA, SECOND_DATA, BASE, BUFFER_OFFSET = SECOND_DATA };
 
@@ -146,7 +159,9 @@ struct instruction {
     enum space space;
     u8 output_modifier;  // 1 to 3: times 2, times 4, halved
     bool clamp;
-    bool coherent;  // a load that passes the near cache
+    bool coherent;  // it has a scope, so another wave may be writing what it reads
+    u8 caches;      // those that an access passes by, or that an invalidation of some scope reaches
+    u8 touched;     // memory that other waves see
     bool fetch_inactive;
     bool bound_control;
     bool limited_by_m0;  // gfx8's LDS ends where M0 says

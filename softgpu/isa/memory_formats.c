@@ -8,6 +8,20 @@ static unsigned data_bank(const struct decoding *from, unsigned bit) {
     return has_unified_registers(from->target) && field(from->bits, bit, 1) ? FIRST_AGPR : 0;
 }
 
+static u8 memory_touched(const struct operation *operation, enum space space, bool is_atomic) {
+    static const u8 reached[] = {
+        [SPACE_FLAT] = UINT8_MAX,
+        [SPACE_GLOBAL] = READS_GLOBAL | WRITES_GLOBAL,
+        [SPACE_LDS] = TOUCHES_LDS,
+        [SPACE_BUFFER] = 0,  // nearly always scratch
+    };
+    u8 kinds = is_atomic                           ? UPDATES_LDS | WRITES_GLOBAL
+               : strstr(operation->name, "load_")  ? READS_LDS | READS_GLOBAL
+               : strstr(operation->name, "store_") ? WRITES_LDS | WRITES_GLOBAL
+                                                   : 0;
+    return kinds & reached[space];
+}
+
 static void decode_data(const struct decoding *from, struct instruction *in, unsigned data,
                         unsigned second_data, unsigned result, bool atomic_returns) {
     const struct operation *operation = in->operation;
@@ -15,6 +29,7 @@ static void decode_data(const struct decoding *from, struct instruction *in, uns
     in->sources[SECOND_DATA] = vgpr_operand(second_data, operation->sources[SECOND_DATA]);
     bool is_atomic = !strncmp(operation->name, "atomic_", 7);
     in->result = vgpr_operand(result, !is_atomic || atomic_returns ? operation->result : NONE);
+    in->touched = memory_touched(operation, in->space, is_atomic);
     in->result.high = in->sources[DATA].high = operation->flags & HIGH_HALF;
     in->result.clears_other_half = from->target->features & HAS_SRAMECC;  // ECC covers whole registers
 }
@@ -24,6 +39,16 @@ static bool is_for_caches(struct instruction *in) {
     if (!in->operation->sources[ADDRESS])
         in->unit = UNIT_SCALAR;
     return in->unit == UNIT_SCALAR;
+}
+
+// `first` is GLC, or CDNA3's SC0. `second` is DLC or SC1, where that has to do with coherence.
+static void decode_cache_bits(const struct decoding *from, struct instruction *in, bool first, bool second) {
+    bool is_cdna3 = has_many_l2_caches(from->target);
+    in->coherent = first || (is_cdna3 && second);
+    if (from->generation == 10)
+        in->caches = first * NEAR_CACHE | second * FAR_CACHE;
+    else
+        in->caches = (is_cdna3 ? second : first) * VECTOR_CACHES;
 }
 
 bool decode_ds(struct decoding *from, struct instruction *in) {
@@ -83,19 +108,18 @@ bool decode_flat(struct decoding *from, struct instruction *in) {
     };
     if (from->generation == 11) {
         in->space = field(bits, 16, 2);
-        in->coherent = fields.returns = field(bits, 14, 1);
+        fields.returns = field(bits, 14, 1);
         fields.scratch_has_address = field(bits, 55, 1);
     } else {
         in->space = field(bits, 14, 2);
-        in->coherent = fields.returns = field(bits, 16, 1);
+        fields.returns = field(bits, 16, 1);
         fields.scratch_has_address = from->generation == 10 ? is_null(from, base) : !fields.has_base;
-        if (places_scratch(from->target)) {
+        if (places_scratch(from->target))
             fields.scratch_has_address = field(bits, 13, 1);
-            in->coherent |= field(bits, 25, 1);
-        } else if (field(bits, 13, 1)) {  // a load straight into LDS
+        else if (field(bits, 13, 1))  // a load straight into LDS
             return false;
-        }
     }
+    decode_cache_bits(from, in, fields.returns, field(bits, from->generation == 10 ? 12 : 25, 1));
     unsigned offset_bits = from->generation == 10 ? 12 : 13;
     in->immediate =
         in->space == SPACE_FLAT ? (i32)field(bits, 0, offset_bits - 1) : signed_field(bits, 0, offset_bits);
@@ -109,7 +133,9 @@ bool decode_vflat(struct decoding *from, struct instruction *in) {
     if (!CHOOSE(from, in, flat, field(bits, 14, 8)))
         return false;
     in->space = field(bits, 24, 2);
-    in->coherent = field(bits, 50, 2);  // any scope beyond the compute unit
+    static const u8 caches_within_scope[] = {0, NEAR_CACHE, VECTOR_CACHES, VECTOR_CACHES};
+    in->caches = caches_within_scope[field(bits, 50, 2)];
+    in->coherent = in->caches;
     in->immediate = signed_field(from->words[2], 8, 24);
     unsigned base = field(bits, 0, 7);
     struct flat_fields fields = {
@@ -125,6 +151,7 @@ bool decode_mubuf(struct decoding *from, struct instruction *in) {
     u64 bits = from->bits;
     if (!CHOOSE(from, in, mubuf, field(bits, 18, from->generation < 10 ? 7 : 8)))
         return false;
+    decode_cache_bits(from, in, field(bits, 14, 1), field(bits, 15, 1));
     if (is_for_caches(in))
         return true;
     bool is_gfx11 = from->generation == 11, has_offset = field(bits, is_gfx11 ? 54 : 12, 1);
@@ -132,7 +159,6 @@ bool decode_mubuf(struct decoding *from, struct instruction *in) {
     unsigned data = data_bank(from, 55) + field(bits, 40, 8);
     in->space = SPACE_BUFFER;
     in->immediate = field(bits, 0, 12);
-    in->coherent = field(bits, 14, 1);
     decode_data(from, in, data, 0, data, false);
     in->sources[ADDRESS] = vgpr_operand(field(bits, 32, 8), has_offset ? B32 : NONE);
     in->sources[BUFFER_OFFSET] = source_operand(from, field(bits, 56, 8), B32);

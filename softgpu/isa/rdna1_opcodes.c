@@ -81,7 +81,7 @@ static const struct opcode sopp[] = {
 static const struct opcode smem[] = {
     {0, "s_load_dword", "s_load_b32"}, {1, "s_load_dwordx2", "s_load_b64"},
     {2, "s_load_dwordx4", "s_load_b128"}, {3, "s_load_dwordx8", "s_load_b256"},
-    {4, "s_load_dwordx16", "s_load_b512"}, {31, "s_gl1_inv", "s_nop"}, {32, "s_dcache_inv", "s_nop"},
+    {4, "s_load_dwordx16", "s_load_b512"}, {31, "s_gl1_inv"}, {32, "s_dcache_inv"},
     {33, "s_dcache_wb", "s_nop", .until = GFX1012}, {36, "s_memtime"}, {37, "s_memrealtime"}, {},
 };
 

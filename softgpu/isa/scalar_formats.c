@@ -70,6 +70,10 @@ bool decode_smem(struct decoding *from, struct instruction *in) {
         CHOOSE(from, in, smem, is_gfx12 ? field(from->bits, 13, 6) : field(from->bits, 18, 8));
     if (!operation)
         return false;
+    unsigned glc_bit = from->generation == 11 ? 14 : 16;
+    in->coherent = is_gfx12 ? field(from->bits, 21, 2) : field(from->bits, glc_bit, 1);
+    in->touched = operation->sources[0] && operation->result ? READS_GLOBAL : 0;
+    in->caches = in->coherent * SCALAR_CACHE;
     unsigned offset_code = field(from->bits, 57, 7);
     in->immediate = signed_field(from->bits, 32, is_gfx12 ? 24 : 21);
     if (from->generation < 10) {

@@ -91,21 +91,34 @@ static void note_registers(const struct instruction *in, unsigned named[2]) {
         note_registers(&in->parts[i], named);
 }
 
+// The scheduler may stop a wave between these, and it stops waves only between blocks.
+static bool starts_new_phase(u8 so_far, u8 next) {
+    bool turns_in_lds = so_far & TOUCHES_LDS && next & TOUCHES_LDS & ~so_far;
+    return turns_in_lds || (next & WRITES_GLOBAL && so_far && !(so_far & WRITES_GLOBAL));
+}
+
 static struct block *decode_block(const struct target *target, u64 address, unsigned wave_size) {
     struct region code = {};
     find_region(address, &code);
     struct instruction decoded[MAX_BLOCK_INSTRUCTIONS], *in;
     unsigned count = 0, named[2] = {};
     u64 end = address;
+    u8 touched = 0;
     do {
-        in = &decoded[count++];
+        in = &decoded[count];
         *in = decode_at(target, &code, end, wave_size);
+        if (starts_new_phase(touched, in->touched)) {
+            free_instruction(in);
+            break;
+        }
+        touched |= in->touched;
+        count++;
         end += in->size;
         note_registers(in, named);
     } while (count < MIN(COUNT(decoded), settings.turn) && !(in->operation->flags & ENDS_BLOCK));
 
     struct block *block = allocate(sizeof *block + count * sizeof *in);
-    *block = (struct block){address, end, wave_size, named[0], named[1], count, {}};
+    *block = (struct block){address, end, wave_size, named[0], named[1], count, touched};
     memcpy(block->instructions, decoded, count * sizeof *in);
     return block;
 }

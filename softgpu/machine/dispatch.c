@@ -1,14 +1,17 @@
 // Checks a launch, and shares it out between the launching thread and a pool of helpers.
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "counts.h"
 #include "isa/operations.h"
+#include "races.h"
 #include "scheduler.h"
 #include "settings.h"
 
 #define PRELOADER_BYTES 256  // of code that loads the arguments, which hardware that preloads them skips
 #define MAX_SCRATCH_BYTES (256 << 10)
+#define SCRATCH_AT_START (64 << 20)  // scratch limits the waves that a card starts, too
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t help_wanted = PTHREAD_COND_INITIALIZER, helper_left = PTHREAD_COND_INITIALIZER;
@@ -71,10 +74,15 @@ static u64 expected_flat_scratch(const struct dispatch *dispatch) {
                                               : (u64)((u32)start >> 8) << 32 | dispatch->scratch_bytes;
 }
 
+static bool has_groups_to_run(const struct dispatch *dispatch) {
+    if (dispatch->groups_resumed < dispatch->first_groups)
+        return true;
+    return dispatch->groups_started < dispatch->group_total && dispatch->groups_resident < dispatch->capacity;
+}
+
 static struct dispatch *dispatch_needing_help(void) {
     for (struct dispatch *dispatch = open_dispatches; dispatch; dispatch = dispatch->next)
-        if (!dispatch->failed && dispatch->groups_started < dispatch->group_total &&
-            dispatch->groups_resident < dispatch->capacity)
+        if (!dispatch->failed && has_groups_to_run(dispatch))
             return dispatch;
     return NULL;
 }
@@ -157,6 +165,10 @@ static const char *prepare(struct dispatch *dispatch) {
         resident_groups(target, descriptor, lanes, packet->lds_bytes, units_per_multiprocessor(target));
     if (!dispatch->capacity)
         return "one group needs more registers than a multiprocessor has";
+    u64 group_scratch = dispatch->scratch_bytes * round_up(lanes, dispatch->wave_size);
+    u64 scratch_holds = SCRATCH_AT_START / MAX(1, group_scratch);
+    if (settings.seed == NOT_SEEDED)
+        dispatch->first_groups = MIN(MIN(dispatch->capacity, dispatch->group_total), scratch_holds);
     u64 entry = packet->descriptor + descriptor->entry_offset;
     if (has_unified_registers(target) && field(descriptor->preload, 0, 7)) {
         dispatch->preloaded_arguments = host_pointer(packet->arguments + 4 * field(descriptor->preload, 7, 9),
@@ -170,18 +182,29 @@ static const char *prepare(struct dispatch *dispatch) {
     return NULL;
 }
 
+static void run_dispatch(struct dispatch *dispatch) {
+    if (settings.count)
+        count_launch(dispatch);
+    dispatch->parked = allocate(dispatch->first_groups * sizeof *dispatch->parked);
+    start_watching(dispatch);
+    if (MIN(settings.threads, dispatch->group_total) > 1)
+        work_with_helpers(dispatch);
+    else
+        work_on(dispatch);
+    drop_parked_groups(dispatch);
+    stop_watching(dispatch);
+    free(dispatch->parked);
+}
+
 struct fault run_kernel(const struct launch *launch) {
-    struct dispatch dispatch = {.launch = *launch};
+    static _Atomic u64 launches;
+    struct dispatch dispatch = {.launch = *launch, .serial = ++launches};
     const char *flaw = prepare(&dispatch);
-    if (!flaw && settings.count)
-        count_launch(&dispatch);
     if (flaw) {
         dispatch.fault.kind = FAULT_OTHER;
         snprintf(dispatch.fault.cause, sizeof dispatch.fault.cause, "cannot be dispatched: %s", flaw);
-    } else if (MIN(settings.threads, dispatch.group_total) > 1) {
-        work_with_helpers(&dispatch);
     } else {
-        work_on(&dispatch);
+        run_dispatch(&dispatch);
     }
     if (dispatch.fault.kind)
         report("kernel %.1200s: %s", launch->kernel_name, dispatch.fault.cause);

@@ -1,9 +1,11 @@
 // Starts a group's waves in the state that the kernel's descriptor asks of the hardware.
 #include <stdlib.h>
 
+#include "caches.h"
+#include "races.h"
 #include "settings.h"
+#include "spares.h"
 #include "strict.h"
-#include "wave.h"
 #include "weak_memory.h"
 
 static void reserve(u8 **memory, size_t capacity, size_t bytes) {
@@ -108,8 +110,7 @@ static void spoil_wave(struct wave *wave, const struct dispatch *dispatch) {
 
 static struct wave *start_wave(struct worker *worker, struct group *group, unsigned number) {
     const struct dispatch *dispatch = group->dispatch;
-    struct wave *wave = worker->spare_waves ?: allocate(sizeof *wave);
-    worker->spare_waves = wave->next_spare;
+    struct wave *wave = take_wave(worker);
     wave->worker = worker;
     wave->group = group;
     wave->number = number;
@@ -119,6 +120,7 @@ static struct wave *start_wave(struct worker *worker, struct group *group, unsig
     wave->pc = dispatch->entry->address;
     wave->steps = wave->awaited_barrier = 0;
     wave->polls_host = false;
+    wave->lds_phase = 0;
     wave->quiets_nans = dispatch->launch.target->major == 12;
     wave->repetition = (struct repetition){};
     select_half(wave, 0);
@@ -141,8 +143,7 @@ static struct wave *start_wave(struct worker *worker, struct group *group, unsig
 
 struct group *start_group(struct worker *worker, struct dispatch *dispatch, u64 number) {
     const struct dispatch_packet *packet = &dispatch->launch.packet;
-    struct group *group = worker->spare_groups ?: allocate(sizeof *group);
-    worker->spare_groups = group->next;
+    struct group *group = take_group(worker);
     group->dispatch = dispatch;
     group->number = number;
 
@@ -170,14 +171,20 @@ struct group *start_group(struct worker *worker, struct dispatch *dispatch, u64 
         group->waves[i] = start_wave(worker, group, i);
         set_work_item_ids(group->waves[i], MIN(wave_size, lanes - i * wave_size), size, position);
     }
+    bool is_seeded = settings.seed != NOT_SEEDED;
+    group->heeded = !is_seeded && group->lds_bytes && group->wave_count > 1 ? TOUCHES_LDS : 0;
+    group->has_waited = false;
+    if (settings.strict || is_seeded)
+        attach_caches(group);
+    if (dispatch->is_watched)
+        watch_group(group);
     return group;
 }
 
 void retire_group(struct worker *worker, struct group *group) {
-    for (unsigned i = 0; i < group->wave_count; i++) {
-        group->waves[i]->next_spare = worker->spare_waves;
-        worker->spare_waves = group->waves[i];
-    }
-    group->next = worker->spare_groups;
-    worker->spare_groups = group;
+    if (group->caches)
+        write_back_caches(group->caches);
+    if (group->is_watched)
+        unwatch_group(group);
+    keep_spare(worker, group);
 }

@@ -1,12 +1,17 @@
 // A thread runs one group at a time while it can, which is kindest to the host's caches. When its groups
 // wait or run long it starts another, up to what the device holds, so waves that wait for each other meet.
+// Programs rely on a card's timing in two ways, which are kept: a group's waves stay nearly in step around
+// LDS, and the groups that the device holds at first have all read their inputs before one of them stores.
 #include "scheduler.h"
 
 #include <sched.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
+#include "caches.h"
+#include "races.h"
 #include "settings.h"
+#include "spares.h"
 #include "weak_memory.h"
 
 #define SLICES_PER_TURN 256
@@ -52,14 +57,23 @@ static void watch_for_repetition(struct wave *wave) {
     }
 }
 
+static void release_waves(struct group *group, enum wave_state state) {
+    for (unsigned i = 0; i < group->wave_count; i++)
+        if (group->waves[i]->state == state)
+            group->waves[i]->state = RUNNING;
+}
+
 static void open_barrier(struct group *group) {
     if (!group->arrivals || group->arrivals < group->live_waves)
         return;
+    if (group->is_watched)
+        note_barrier(group);
     group->arrivals = 0;
     group->barrier++;
+    release_waves(group, AT_BARRIER);
+    // A wave with nothing to read must not overwrite what the others are reading.
     for (unsigned i = 0; i < group->wave_count; i++)
-        if (group->waves[i]->state == AT_BARRIER)
-            group->waves[i]->state = RUNNING;
+        group->waves[i]->lds_phase = READS_LDS;
 }
 
 // A wave does not end while it has stores on their way. It stays at its last instruction.
@@ -77,9 +91,9 @@ static enum outcome run_slice(struct wave *wave, unsigned steps) {
     if (wave->state == SLEEPING)
         wave->state = RUNNING;
     group->live_waves -= wave->state == ENDED;
-    // A loop round a barrier that has lasted this long may be waiting too.
+    // A loop round a barrier, or through LDS, that has lasted this long may be waiting too.
     bool is_suspect = wave->steps > 1 << 20 || wave->repetition.repeats;
-    if (wave->state == RUNNING || (wave->state == AT_BARRIER && is_suspect))
+    if (wave->state == RUNNING || (wave->state != ENDED && is_suspect))
         watch_for_repetition(wave);
     open_barrier(group);
     if (wave->state != ENDED && wave->repetition.repeats && !wave->polls_host)
@@ -91,13 +105,23 @@ static enum outcome take_turn(struct group *group) {
     enum outcome best = WORKING;
     for (unsigned slices = 0; group->live_waves && best == WORKING && slices < SLICES_PER_TURN;) {
         best = STUCK;
+        bool any_behind = false;
         for (unsigned i = 0; i < group->wave_count; i++) {
-            if (group->waves[i]->state != RUNNING)
+            struct wave *wave = group->waves[i];
+            if (wave->state == GIVING_WAY && !wave->repetition.repeats)
+                best = WORKING;
+            if (wave->state != RUNNING)
                 continue;
-            enum outcome outcome = run_slice(group->waves[i], settings.turn);
+            u64 barrier = group->barrier;
+            enum outcome outcome = run_slice(wave, settings.turn);
             best = MAX(best, outcome);
+            any_behind |= wave->state == RUNNING && barrier == group->barrier;
             slices++;
         }
+        // A wave whose slice ran out gets one more to catch up, and no more, since it may be waiting.
+        group->has_waited = any_behind && !group->has_waited;
+        if (!group->has_waited)
+            release_waves(group, GIVING_WAY);
     }
     return best;
 }
@@ -116,18 +140,24 @@ static enum outcome take_shuffled_turn(struct worker *worker, struct group *grou
     return best;
 }
 
-static bool admit_group(struct worker *worker, struct dispatch *dispatch) {
-    if (dispatch->groups_started >= dispatch->group_total)
+static void make_resident(struct worker *worker, struct group *group) {
+    group->next = worker->resident;
+    worker->resident = group;
+}
+
+// Starts the next group, if its number is below `end` and the device has room.
+static bool admit_group(struct worker *worker, struct dispatch *dispatch, u64 end) {
+    u64 number = dispatch->groups_started;
+    if (number >= end)
         return false;
-    u64 number;
-    if (++dispatch->groups_resident > dispatch->capacity ||
-        (number = dispatch->groups_started++) >= dispatch->group_total) {
+    bool fits = ++dispatch->groups_resident <= dispatch->capacity;
+    while (fits && number < end &&
+           !atomic_compare_exchange_weak(&dispatch->groups_started, &number, number + 1)) {}
+    if (!fits || number >= end) {
         dispatch->groups_resident--;
         return false;
     }
-    struct group *group = start_group(worker, dispatch, number);
-    group->next = worker->resident;
-    worker->resident = group;
+    make_resident(worker, start_group(worker, dispatch, number));
     return true;
 }
 
@@ -138,11 +168,57 @@ static void retire_at(struct worker *worker, struct group **link) {
     retire_group(worker, group);
 }
 
-static enum outcome run_round(struct worker *worker) {
+static void forget_unmapped_regions(struct worker *worker) {
     if (worker->map_version != address_map_version()) {
         worker->map_version = address_map_version();
         memset(worker->regions, 0, sizeof worker->regions);
     }
+}
+
+static bool goes_on(struct dispatch *dispatch) {
+    if (dispatch->launch.cancelled && *dispatch->launch.cancelled)
+        dispatch->failed = true;
+    return !dispatch->failed;
+}
+
+// Gives each of the first groups one turn, without stores to global memory. Any thread may then resume it.
+static void start_together(struct worker *worker, struct dispatch *dispatch) {
+    while (goes_on(dispatch) && dispatch->groups_parked < dispatch->first_groups) {
+        if (!admit_group(worker, dispatch, dispatch->first_groups)) {
+            sched_yield();
+            continue;
+        }
+        struct group *group = worker->resident;
+        forget_unmapped_regions(worker);
+        group->heeded |= WRITES_GLOBAL;
+        take_turn(group);
+        group->heeded &= ~WRITES_GLOBAL;
+        release_waves(group, BEFORE_STORE);
+        if (group->live_waves)
+            dispatch->parked[group->number] = group;
+        else
+            retire_at(worker, &worker->resident);
+        worker->resident = NULL;
+        dispatch->groups_parked++;
+    }
+}
+
+static bool resume_group(struct worker *worker, struct dispatch *dispatch) {
+    while (dispatch->groups_resumed < dispatch->first_groups) {
+        unsigned number = dispatch->groups_resumed++;
+        struct group *group = number < dispatch->first_groups ? dispatch->parked[number] : NULL;
+        if (!group)
+            continue;
+        for (unsigned i = 0; i < group->wave_count; i++)
+            group->waves[i]->worker = worker;
+        make_resident(worker, group);
+        return true;
+    }
+    return false;
+}
+
+static enum outcome run_round(struct worker *worker) {
+    forget_unmapped_regions(worker);
     enum outcome best = STUCK;
     for (struct group **link = &worker->resident; *link;) {
         struct group *group = *link;
@@ -170,19 +246,22 @@ static void wait_or_give_up(struct worker *worker, u64 stuck_since) {
     while ((*wave)->state != RUNNING)
         wave++;
     struct dispatch *dispatch = worker->resident->dispatch;
+    const char *cause = NULL;
+    for (const struct group *group = worker->resident; group && !cause; group = group->next)
+        cause = incoherence(group);
     wave_fault(
         *wave, NULL, FAULT_OTHER, 0,
-        "deadlock: all waves have gone round the same loops for %lu ms, with %lu of %lu blocks started",
-        settings.patience, MIN((u64)dispatch->groups_started, dispatch->group_total), dispatch->group_total);
+        "deadlock: all waves have gone round the same loops for %lu ms, with %lu of %lu blocks started%s%s",
+        settings.patience, (u64)dispatch->groups_started, dispatch->group_total, cause ? "; " : "",
+        cause ?: "");
 }
 
 static void run_groups(struct worker *worker, struct dispatch *dispatch) {
     u64 stuck_since = 0;
     enum outcome outcome = WORKING;
-    while (!dispatch->failed) {
-        if (dispatch->launch.cancelled && *dispatch->launch.cancelled)
-            dispatch->failed = true;
-        if (admit_group(worker, dispatch))
+    start_together(worker, dispatch);
+    while (goes_on(dispatch)) {
+        if (resume_group(worker, dispatch) || admit_group(worker, dispatch, dispatch->group_total))
             outcome = WORKING;
         if (!worker->resident)
             return;
@@ -206,4 +285,11 @@ void work_on(struct dispatch *dispatch) {
         run_groups(worker, dispatch);
     while (worker->resident)
         retire_at(worker, &worker->resident);
+    share_spares(worker);
+}
+
+void drop_parked_groups(struct dispatch *dispatch) {
+    while (resume_group(this_worker, dispatch))
+        retire_at(this_worker, &this_worker->resident);
+    share_spares(this_worker);
 }

@@ -5,3 +5,6 @@
 
 // Returns when no group is left to start and this thread's own have ended, or after a fault.
 void work_on(struct dispatch *dispatch);
+
+// After a fault, once the thread that launched the kernel is the last to work on it.
+void drop_parked_groups(struct dispatch *dispatch);

@@ -9,24 +9,29 @@
 #include "settings.h"
 #include "strict.h"
 
+void describe_place(const struct wave *wave, const struct instruction *in, char *text, size_t capacity) {
+    const struct group *group = wave->group;
+    char instruction[120] = "";
+    if (in && in->mnemonic)
+        describe_instruction(in, wave->size, instruction, sizeof instruction);
+    i64 offset = (in ? in->address : wave->pc) - group->dispatch->entry->address;
+    snprintf(text, capacity, "block %u,%u,%u, wave %u, at entry%s%#lx%s%s", group->id[0], group->id[1],
+             group->id[2], wave->number, offset < 0 ? "-" : "+", offset < 0 ? -offset : offset,
+             *instruction ? ": " : "", instruction);
+}
+
 void wave_fault(struct wave *wave, const struct instruction *in, enum fault_kind kind, u64 address,
                 const char *format, ...) {
-    struct group *group = wave->group;
-    struct dispatch *dispatch = group->dispatch;
+    struct dispatch *dispatch = wave->group->dispatch;
     if (!atomic_exchange(&dispatch->failed, true)) {
-        char cause[200], instruction[120] = "";
+        char cause[200], place[196];
         va_list arguments;
         va_start(arguments, format);
         vsnprintf(cause, sizeof cause, format, arguments);
         va_end(arguments);
-        if (in && in->mnemonic)
-            describe_instruction(in, wave->size, instruction, sizeof instruction);
-        i64 offset = (in ? in->address : wave->pc) - dispatch->entry->address;
+        describe_place(wave, in, place, sizeof place);
         dispatch->fault = (struct fault){.kind = kind, .address = address};
-        snprintf(dispatch->fault.cause, sizeof dispatch->fault.cause,
-                 "%s (block %u,%u,%u, wave %u, at entry%s%#lx%s%s)", cause, group->id[0], group->id[1],
-                 group->id[2], wave->number, offset < 0 ? "-" : "+", offset < 0 ? -offset : offset,
-                 *instruction ? ": " : "", instruction);
+        snprintf(dispatch->fault.cause, sizeof dispatch->fault.cause, "%s (%s)", cause, place);
     }
     longjmp(wave->worker->on_fault, 1);
 }
@@ -133,13 +138,29 @@ static _Noreturn void lacks_registers(struct wave *wave, char bank, unsigned use
                bank, used - 1, given);
 }
 
+// A wave that turns from reading LDS to writing it, or back, first lets the others come as far.
+static bool stops_before(struct wave *wave, u8 touched) {
+    if (touched & WRITES_GLOBAL) {
+        wave->state = BEFORE_STORE;
+        return true;
+    }
+    if (wave->lds_phase)
+        wave->state = GIVING_WAY;
+    wave->lds_phase = touched;
+    return wave->state == GIVING_WAY;
+}
+
 void run_wave(struct wave *wave, unsigned steps) {
     struct block *block = wave->block;
     unsigned vgprs = wave->group->dispatch->vgprs, agprs = wave->group->dispatch->agprs;
     bool watched = settings.strict || settings.trace || settings.count;
     u64 last_step = wave->steps + steps;
     wave->polls = 0;
+    u8 heeded = wave->group->heeded;
     do {
+        u8 touched = block->touched & heeded;
+        if (UNLIKELY(touched & ~wave->lds_phase) && stops_before(wave, touched))
+            break;
         if (UNLIKELY(block->vgprs > vgprs))
             lacks_registers(wave, 'v', block->vgprs, vgprs);
         if (UNLIKELY(block->agprs > agprs))

@@ -24,7 +24,14 @@ enum {
     MODE_INDEXED = 1 << 27,  // GCN adds M0 to the numbers of vector registers
 };
 
-enum wave_state : u8 { RUNNING, SLEEPING, AT_BARRIER, ENDED };
+enum wave_state : u8 {
+    RUNNING,
+    SLEEPING,
+    AT_BARRIER,
+    ENDED,
+    GIVING_WAY,    // until the group's other waves have finished with LDS as it has
+    BEFORE_STORE,  // until the other groups that start with its own have come as far
+};
 
 // Tells whether a wave keeps coming back to the same state.
 struct repetition {
@@ -53,12 +60,15 @@ struct wave {
     u8 spaces_touched;  // a bit for each space that the last flat instruction reached
     bool quiets_nans;   // gfx12's minimum and maximum never return a signalling NaN
     bool polls_host;    // it reads memory that the host may yet change
+    u8 lds_phase;       // how it last used LDS
+    u8 near_cache;      // which of its group's
     unsigned number;    // within its group
     u64 awaited_barrier;
     struct repetition repetition;
     struct scoreboard *scoreboard;    // in strict mode
     struct weak_memory *weak_memory;  // in seeded mode
-    struct wave *next_spare;
+    struct caches *caches;            // its group's, in both
+    struct wave *next;                // among the spare ones
     row registers[2][VGPR_ROWS];
 };
 
@@ -72,11 +82,19 @@ struct group {
     struct wave *waves[MAX_GROUP_LANES / LANES];
     u8 *lds;
     u32 lds_bytes, lds_capacity;
+    u8 heeded;  // the kinds of access before which a wave may have to stop
+    bool has_waited;  // waves that give way have missed a round
+    struct caches *caches;
+    // For naming races.
+    bool is_watched, is_informed;
+    unsigned accesses_watched;
+    struct lds_history *history;
     struct group *next;
 };
 
 struct dispatch {
     struct launch launch;
+    u64 serial;  // no other launch on any queue has the same
     struct kernel_descriptor descriptor;
     struct block *entry;
     unsigned wave_size, vgprs, agprs;
@@ -87,6 +105,12 @@ struct dispatch {
     u64 group_total;
     unsigned capacity;  // groups that the device holds at a time
     _Atomic u64 groups_started;
+    // The groups that start together. Each runs up to its first store, and is parked until all have.
+    unsigned first_groups;
+    struct group **parked;  // by number, and null for one that has ended
+    atomic_uint groups_parked, groups_resumed;
+    bool is_watched;  // for races
+    struct first_reads *first_reads;
     atomic_uint groups_resident;
     atomic_bool failed;
     struct fault fault;
@@ -115,6 +139,9 @@ void retire_group(struct worker *worker, struct group *group);
 
 // Runs a wave until it stops, seems to be waiting for another, or has done about `steps` instructions.
 void run_wave(struct wave *wave, unsigned steps);
+
+// Writes the block, the wave and the instruction, which may be null.
+void describe_place(const struct wave *wave, const struct instruction *in, char *text, size_t capacity);
 
 // Ends the whole dispatch. `in` is the instruction to blame, or null.
 _Noreturn void wave_fault(struct wave *wave, const struct instruction *in, enum fault_kind kind, u64 address,
@@ -149,6 +176,11 @@ INLINE const struct region *region_for(struct wave *wave, const struct instructi
 
 INLINE const struct target *wave_target(const struct wave *wave) {
     return wave->group->dispatch->launch.target;
+}
+
+// RDNA's workgroup-processor mode. Otherwise a group's waves share one cache and one order of requests.
+INLINE bool spans_two_units(const struct dispatch *dispatch) {
+    return field(dispatch->descriptor.resources1, 29, 1);
 }
 
 INLINE void select_half(struct wave *wave, unsigned half) {

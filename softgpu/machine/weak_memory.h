@@ -7,16 +7,13 @@ void reset_weak_memory(struct wave *wave);
 
 // Each of these stands for one lane's access to LDS or global memory.
 void weak_store(struct wave *wave, bool in_lds, u8 *at, const void *bytes, unsigned size);
-void weak_load(struct wave *wave, bool in_lds, bool coherent, const u8 *at, void *bytes, unsigned size);
-void before_atomic(struct wave *wave, bool in_lds, const u8 *at, unsigned size);
+void before_reading(struct wave *wave, bool in_lds, const u8 *at, unsigned size);
 
 // Makes held stores visible, except those of the last `outstanding` instructions.
 void release_stores(struct wave *wave, bool in_lds, unsigned outstanding);
 
 // Counts an instruction that `release_stores` may leave outstanding.
 void count_access(struct wave *wave, bool in_lds);
-
-void forget_cached_loads(struct wave *wave);
 
 // After each slice: no store is held for ever. Returns whether any is still held.
 bool let_time_pass(struct wave *wave);

@@ -1,5 +1,7 @@
 // Branches, waits, barriers, modes and the hardware's own registers.
 #include "isa/operations.h"
+#include "machine/caches.h"
+#include "machine/races.h"
 #include "machine/strict.h"
 #include "machine/weak_memory.h"
 #include "settings.h"
@@ -131,12 +133,24 @@ static void wait_for_everything(struct wave *wave, const struct instruction *in)
     wait_for_alu(wave, in);
 }
 
-// The parameter says that it counts as a load.
-static void invalidate_cache(struct wave *wave, const struct instruction *in) {
-    if (wave->scoreboard && in->operation->parameter)
+// The parameter names the caches. Without one, the instruction's scope does.
+static void invalidate(struct wave *wave, const struct instruction *in) {
+    u8 caches = in->operation->parameter ?: in->caches;
+    if (wave->caches)
+        invalidate_caches(wave, caches);
+    if (wave->group->is_watched && caches & FAR_CACHE)
+        note_acquire(wave);
+}
+
+static void invalidate_as_load(struct wave *wave, const struct instruction *in) {
+    if (wave->scoreboard)
         note_load(wave);
-    if (wave->weak_memory)
-        forget_cached_loads(wave);
+    invalidate(wave, in);
+}
+
+static void write_back(struct wave *wave, const struct instruction *in) {
+    if (wave->caches && in->caches)
+        write_back_caches(wave->caches);
 }
 
 static u32 replace_field(u32 word, unsigned first, unsigned width, u32 value) {
@@ -309,9 +323,14 @@ const struct operation control_operations[] = {
     {"s_waitcnt_lgkmcnt", wait_by_register, NONE, {B32, B32}, .parameter = COUNTER_LDS},
     {"s_waitcnt_depctr", wait_for_alu},
     {"s_wait_idle", wait_for_everything},
-    {"buffer_gl0_inv", invalidate_cache, .flags = OUTLASTS_ALU},
-    {"buffer_gl1_inv", do_nothing, .flags = OUTLASTS_ALU},
-    {"global_inv", invalidate_cache, .parameter = true},
+    {"buffer_gl0_inv", invalidate, .flags = OUTLASTS_ALU, .parameter = NEAR_CACHE},
+    {"buffer_gl1_inv", invalidate, .flags = OUTLASTS_ALU, .parameter = FAR_CACHE},
+    {"buffer_wbinvl1", invalidate, .parameter = VECTOR_CACHES},
+    {"buffer_inv", invalidate},
+    {"global_inv", invalidate_as_load},
+    {"s_gl1_inv", invalidate, .parameter = FAR_CACHE},
+    {"s_dcache_inv", invalidate, .parameter = SCALAR_CACHE},
+    {"buffer_wbl2", write_back},
     {"s_set_gpr_idx_on", start_indexing, NONE, {B32}, ENDS_BLOCK},
     {"s_set_gpr_idx_off", stop_indexing},
     {"s_set_gpr_idx_idx", set_index, NONE, {B32}},

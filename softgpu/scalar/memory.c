@@ -1,13 +1,22 @@
 // Scalar loads.
 #include "isa/operations.h"
-#include "machine/wave.h"
+#include "machine/caches.h"
+#include "machine/races.h"
 
 INLINE void load(struct wave *wave, const struct instruction *in, unsigned bytes) {
     // The hardware ignores the bits of a scalar address that would misalign it within a word.
     u64 address = scalar64(wave, &in->sources[0]) + scalar32(wave, &in->sources[1]) + in->immediate;
     address &= -(u64)MIN(bytes, 4);
     const struct region *region = region_for(wave, in, address, bytes, false);
-    memcpy(&wave->sgpr[in->result.index], region->bytes + (address - region->start), bytes);
+    const u8 *at = region->bytes + (address - region->start);
+    if (UNLIKELY(wave->group->is_watched) && wants_lanes(wave, in))
+        note_read(wave, in, false, at, bytes);
+    u8 copy[2 * LINE_BYTES];
+    if (wave->caches && in->caches)
+        pass_caches(wave, at, bytes, in->caches);
+    else if (wave->caches && !region->across_pcie)
+        at = copy_cached_lines(wave->caches, at, bytes, SCALAR_CACHE, copy);
+    memcpy(&wave->sgpr[in->result.index], at, bytes);
 }
 
 #define LOAD(bits)                                                            \

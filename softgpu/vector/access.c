@@ -49,7 +49,7 @@ INLINE void locate_in_lds(struct wave *wave, const struct instruction *in, i32 o
     EACH_LANE access->at[lane] = lds + addresses[lane];
     u32 limit = MIN(wave->group->lds_bytes, in->limited_by_m0 ? wave->sgpr[SGPR_M0] : UINT32_MAX);
     u32 beyond = access->active & lanes_beyond(addresses, size, limit);
-    access->in_lds = access->active;
+    access->in_lds = access->active & ~beyond;
     EACH_LANE_IN(beyond) access->at[lane] = beyond_lds(wave, in, addresses[lane], size, access);
 }
 
@@ -125,7 +125,7 @@ INLINE void locate_in_regions(struct wave *wave, const struct instruction *in, c
             EACH_LANE access->at[lane] = bytes + (addresses[lane] - start);
         else
             EACH_LANE_IN(served) access->at[lane] = bytes + (addresses[lane] - start);
-        access->across_pcie |= region->across_pcie ? served : 0;
+        *(region->across_pcie ? &access->across_pcie : &access->in_device) |= served;
         wanted &= ~served;
     }
 }
@@ -165,7 +165,7 @@ static void locate_in_raw_buffer(struct wave *wave, const struct instruction *in
 void locate(struct wave *wave, const struct instruction *in, i32 offset, u32 size, bool writes,
             struct access *access) {
     access->active = active_lanes(wave);
-    access->in_lds = access->in_scratch = access->across_pcie = 0;
+    access->in_lds = access->in_scratch = access->in_device = access->across_pcie = 0;
     if (in->space == SPACE_LDS)
         return locate_in_lds(wave, in, offset, size, access);
     if (UNLIKELY(in->space == SPACE_BUFFER) && !is_scratch_buffer(wave, in))

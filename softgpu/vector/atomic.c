@@ -1,6 +1,8 @@
 // Atomic operations in every space, one lane after the other.
 #include "access.h"
 #include "elements.h"
+#include "machine/caches.h"
+#include "machine/races.h"
 #include "machine/weak_memory.h"
 
 enum atomic {
@@ -113,13 +115,18 @@ static void update_lanes(struct wave *wave, const struct instruction *in, enum a
     wave->polls += in->result.kind && (kind == SWAP || kind == COMPARE_SWAP);
     wave->polls_host |= access.across_pcie;
     bool memory_flushes = kind == ADD_FLOAT && wave_target(wave)->isa <= GFX90A;
+    bool is_noted = wave->group->is_watched && wants_lanes(wave, in);
     EACH_LANE_IN(access.active) {
         u8 *at = access.at[lane];
         bool in_lds = access.in_lds >> lane & 1;
         if ((uintptr_t)at % size && at != (u8 *)access.nowhere)
             wave_fault(wave, in, FAULT_ADDRESS, 0, "illegal address: a misaligned atomic of %u bytes", size);
         if (wave->weak_memory)
-            before_atomic(wave, in_lds, at, size);
+            before_reading(wave, in_lds, at, size);
+        if (wave->caches && access.in_device >> lane & 1)
+            pass_caches(wave, at, size, VECTOR_CACHES);
+        if (is_noted && at != (u8 *)access.nowhere)
+            note_update(wave, in, in_lds, at, size);
         rule.flushes = in_lds ? !(wave->mode & MODE_KEEP_F32_RESULTS) : memory_flushes;
         u64 first = lane_data(wave, data, rule.wide, lane);
         u64 second = lane_data(wave, second_data, rule.wide, lane);
@@ -159,7 +166,7 @@ HANDLER(count_lanes) {
         wave_fault(wave, in, FAULT_ADDRESS, address, "illegal address: no counter at %#x in LDS", address);
     u32 *counter = (u32 *)(wave->group->lds + address);
     if (wave->weak_memory)
-        before_atomic(wave, true, (u8 *)counter, 4);
+        before_reading(wave, true, (u8 *)counter, 4);
     old = *counter;
     *counter += in->operation->parameter * __builtin_popcountg(wave_mask(wave, SGPR_EXEC));
     row results;

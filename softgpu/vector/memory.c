@@ -1,5 +1,7 @@
 // Loads and stores in every space. They may be misaligned, as on a GPU that ROCm has set up.
 #include "access.h"
+#include "machine/caches.h"
+#include "machine/races.h"
 #include "machine/weak_memory.h"
 
 #define MAX_WORDS 4
@@ -8,40 +10,82 @@ typedef u64 misaligned_u64 __attribute__((aligned(1)));
 
 enum { SIGNED = 1 };  // a small load's parameter
 
-INLINE bool is_contiguous(const struct access *access, u32 size) {
-    uintptr_t differences = 0;
-    EACH_LANE differences |= ((uintptr_t)access->at[lane] - lane * size) ^ (uintptr_t)access->at[0];
-    return !differences;
-}
+// Room for all that one load reads, in whole lines.
+#define COPY_BYTES (LANES * 4 * MAX_WORDS + LINE_BYTES)
 
-static void load_weakly(struct wave *wave, const struct instruction *in, const struct access *access,
-                        u32 size, row *results) {
-    EACH_LANE_IN(access->active) {
-        u32 words[MAX_WORDS] = {};
-        if (access->in_scratch >> lane & 1 || access->at[lane] == (u8 *)access->nowhere)
-            memcpy(words, access->at[lane], size);
+// Points the lanes in device memory at a copy of what the wave's caches hold for them.
+INLINE void read_through_caches(struct wave *wave, const struct instruction *in,
+                                struct access *restrict access, u32 size, u8 *restrict copy) {
+    struct caches *caches = wave->caches;
+    u8 holders = as_holders(wave, VECTOR_CACHES & ~in->caches);
+    if (UNLIKELY(in->caches))
+        EACH_LANE_IN(access->in_device) pass_caches(wave, access->at[lane], size, in->caches);
+    if (!holders)
+        return;
+    if (access->in_device == ALL_LANES && is_contiguous(access, size)) {
+        u8 *first = copy_cached_lines(caches, access->at[0], LANES * size, holders, copy);
+        EACH_LANE access->at[lane] = first + lane * size;
+        return;
+    }
+    const u8 *start = NULL, *line = NULL;
+    EACH_LANE_IN(access->in_device) {
+        const u8 *at = access->at[lane];
+        if (line_start(at) != start)
+            line = cached_line(caches, start = line_start(at), holders);
+        if (LIKELY(at + size <= start + LINE_BYTES))
+            access->at[lane] = memcpy(copy + lane * size, line + (at - start), size);
         else
-            weak_load(wave, access->in_lds >> lane & 1, in->coherent, access->at[lane], words, size);
-        for (unsigned i = 0; 4 * i < size; i++)
-            results[i][lane] = words[i];
+            pass_caches(wave, at, size, VECTOR_CACHES), start = NULL;
     }
 }
 
-static void store_weakly(struct wave *wave, const struct instruction *in, const struct access *access,
-                         u32 size, const row *values) {
-    if (in->space != SPACE_LDS)
-        count_access(wave, false);
-    if (in->space == SPACE_LDS || in->space == SPACE_FLAT)
-        count_access(wave, true);
-    EACH_LANE_IN(access->active) {
+static void before_load(struct wave *wave, const struct instruction *in, const struct access *access,
+                        u32 size) {
+    bool is_noted = wave->group->is_watched && wants_lanes(wave, in);
+    EACH_LANE_IN(is_noted || wave->weak_memory ? sharing_lanes(access) : 0) {
+        bool in_lds = access->in_lds >> lane & 1;
+        if (wave->weak_memory)
+            before_reading(wave, in_lds, access->at[lane], size);
+        if (is_noted && access->at[lane] != (u8 *)access->nowhere)
+            note_read(wave, in, in_lds, access->at[lane], size);
+    }
+}
+
+INLINE void lane_words_of(const row *values, unsigned lane, u32 size, u32 *words) {
+    for (unsigned i = 0; 4 * i < size; i++)
+        words[i] = values[i][lane];
+}
+
+static void note_store(struct wave *wave, const struct instruction *in, const struct access *access, u32 size,
+                       const row *values) {
+    EACH_LANE_IN(sharing_lanes(access)) {
         u32 words[MAX_WORDS];
-        for (unsigned i = 0; 4 * i < size; i++)
-            words[i] = values[i][lane];
-        if (access->in_scratch >> lane & 1 || access->at[lane] == (u8 *)access->nowhere)
-            memcpy(access->at[lane], words, size);
-        else
+        lane_words_of(values, lane, size, words);
+        if (access->at[lane] != (u8 *)access->nowhere)
+            note_write(wave, in, access->in_lds >> lane & 1, access->at[lane], words, size);
+    }
+}
+
+// Takes the stores that are not to reach memory yet, and returns their lanes.
+static u32 hold_stores(struct wave *wave, const struct instruction *in, const struct access *access, u32 size,
+                       const row *values) {
+    u32 dirty = wave->caches->writes_back && !in->caches ? access->in_device : 0, weak = 0;
+    if (wave->weak_memory) {
+        weak = spans_two_units(wave->group->dispatch) ? sharing_lanes(access) : access->in_lds;
+        if (in->space != SPACE_LDS)
+            count_access(wave, false);
+        if (in->space == SPACE_LDS || in->space == SPACE_FLAT)
+            count_access(wave, true);
+    }
+    EACH_LANE_IN(dirty | weak) {
+        u32 words[MAX_WORDS];
+        lane_words_of(values, lane, size, words);
+        if (dirty >> lane & 1)
+            store_dirty(wave, access->at[lane], words, size);
+        else if (access->at[lane] != (u8 *)access->nowhere)
             weak_store(wave, access->in_lds >> lane & 1, access->at[lane], words, size);
     }
+    return dirty | weak;
 }
 
 INLINE void load_lane(const u8 *at, u32 size, row *results, unsigned lane) {
@@ -70,9 +114,12 @@ INLINE void load(struct wave *wave, const struct instruction *in, i32 offset, u3
         wave->polls++;
         wave->polls_host |= access.across_pcie;
     }
-    if (UNLIKELY(wave->weak_memory))
-        load_weakly(wave, in, &access, size, results);
-    else if (access.active != ALL_LANES)
+    if (UNLIKELY(wave->weak_memory || wave->group->is_watched))
+        before_load(wave, in, &access, size);
+    u8 copy[COPY_BYTES] __attribute__((aligned(LINE_BYTES)));
+    if (wave->caches && access.in_device)
+        read_through_caches(wave, in, &access, size, copy);
+    if (access.active != ALL_LANES)
         EACH_LANE_IN(access.active) load_lane(access.at[lane], size, results, lane);
     else if (is_contiguous(&access, size))
         EACH_LANE load_lane(access.at[0] + lane * size, size, results, lane);
@@ -85,12 +132,20 @@ INLINE void store(struct wave *wave, const struct instruction *in, i32 offset, u
                   const row *restrict values) {
     struct access access;
     locate(wave, in, offset, size, true, &access);
-    if (UNLIKELY(wave->weak_memory))
-        store_weakly(wave, in, &access, size, values);
-    else if (access.active == ALL_LANES && is_contiguous(&access, size))
+    if (UNLIKELY(wave->group->is_watched) && wants_lanes(wave, in))
+        note_store(wave, in, &access, size, values);
+    u32 direct = access.active;
+    if (wave->caches && UNLIKELY(wave->weak_memory || wave->caches->writes_back))
+        direct &= ~hold_stores(wave, in, &access, size, values);
+    u32 past_caches = wave->caches ? direct & access.in_device : 0;
+    if (direct == ALL_LANES && is_contiguous(&access, size)) {
+        if (past_caches)
+            pass_caches(wave, access.at[0], LANES * size, VECTOR_CACHES);
         EACH_LANE store_lane(access.at[0] + lane * size, size, values, lane);
-    else
-        EACH_LANE_IN(access.active) store_lane(access.at[lane], size, values, lane);
+    } else {
+        EACH_LANE_IN(past_caches) pass_caches(wave, access.at[lane], size, VECTOR_CACHES);
+        EACH_LANE_IN(direct) store_lane(access.at[lane], size, values, lane);
+    }
 }
 
 // Each word of an access has its own check against the end of a buffer.
