@@ -1,8 +1,11 @@
 """What the functions of one kernel share while they are lowered."""
 
+from functools import cached_property
+
 from redwarp.ptx.module import layout
 from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.passes.barriers import plan_barriers
+from redwarp.recompile.passes.listening import Listening, listening
 from redwarp.recompile.program import Program, routines_reaching
 from redwarp.recompile.shared import SharedLayout, align_up
 from redwarp.recompile.stack import plan_stack
@@ -33,3 +36,7 @@ class Unit:
         self.watches_masks = any(op.watched for op in program.ops())
         self.declarations: dict[str, str] = {}
         self.library: set[str] = set()  # the files of the device library that are called
+
+    @cached_property
+    def listening(self) -> Listening:
+        return listening(self.program)

@@ -1,9 +1,22 @@
 """Moves, loads, stores and fences."""
 
 import functools
+from typing import NamedTuple
 
 from redwarp.ptx.tree import TYPE_BITS, Operand, Register, Symbol, Vector
-from redwarp.recompile.ir import CONSTANT, EMPTY_NODE, PRIVATE, Cell, Value, bits_of, split_vector, vector_of
+from redwarp.recompile.ir import (
+    CONSTANT,
+    EMPTY_NODE,
+    FLAT,
+    GLOBAL,
+    PRIVATE,
+    Cell,
+    Value,
+    bits_of,
+    split_vector,
+    vector_of,
+)
+from redwarp.recompile.passes.listening import Listening
 from redwarp.recompile.program import Malformed
 from redwarp.recompile.registers import LLVM_TYPES
 from redwarp.recompile.rules.registry import Step, lowers
@@ -90,14 +103,40 @@ def is_in_space(step: Step, address: Value) -> Value:
     return step.frame.spaces.holds(plain_space(step["space"]), address)
 
 
-def access_mode(step: Step, pointer: Value, kind: str) -> tuple[str, str]:
-    """The words before and after the operands of a load or store."""
+def bypasses_caches(step: Step, pointer: Value, *, is_store: bool) -> bool:
+    """NVIDIA's `.cg` passes the caches that are not coherent. Only a kernel that listens can tell."""
+    if step["cache"] != "cg" or "nc" in step or pointer.type not in (GLOBAL, FLAT):
+        return False
+    return step.frame.unit.listening >= (Listening.BY_ACQUIRING if is_store else Listening.RELAXED)
+
+
+class Mode(NamedTuple):
+    """The type in which memory is accessed, and the words before and after the operands."""
+
+    kind: str
+    before: str = ""
+    after: str = ""
+
+
+def access_mode(step: Step, pointer: Value, kind: str, *, is_store: bool = False) -> Mode:
     if pointer.type in (PRIVATE, CONSTANT):
-        return "", ""
+        return Mode(kind)
+    is_strong = "order" in step or bypasses_caches(step, pointer, is_store=is_store)
+    if is_strong and "mmio" not in step and bits_of(kind) <= 64:
+        whole = f"i{bits_of(kind)}" if kind[0] == "<" else kind
+        return Mode(whole, "atomic ", f" {scope_of(step)} {ORDERINGS[step['order'] or 'relaxed']}")
     # LLVM has no wide atomic accesses, but keeps a volatile one whole and out of the near caches.
-    if "order" in step and "mmio" not in step and kind[0] != "<" and bits_of(kind) <= 64:
-        return "atomic ", f" {scope_of(step)} {ORDERINGS[step['order']]}"
-    return "volatile " if "order" in step or "volatile" in step or step["cache"] in ("cv", "wt") else "", ""
+    return Mode(kind, "volatile " * (is_strong or "volatile" in step or step["cache"] in ("cv", "wt")))
+
+
+def read(step: Step, pointer: Value, kind: str, note: str = "") -> Value:
+    whole, before, after = access_mode(step, pointer, kind)
+    value = step.ir.emit(
+        whole, f"load {before}{whole}, {pointer}{after}, align {alignment(step, kind)}{note}"
+    )
+    if step["order"] == "acquire" and not after:
+        step.ir.do(f"fence {scope_of(step)} acquire")
+    return value.bitcast(kind)
 
 
 def alignment(step: Step, kind: str) -> int:
@@ -108,17 +147,13 @@ def alignment(step: Step, kind: str) -> int:
 @lowers("ld")
 def load(step: Step, pointer: Value) -> list[Value]:
     kind = vector_of(element_count(step), LLVM_TYPES[step["type"]])
-    before, after = access_mode(step, pointer, kind)
     unchanging = (
         "nc" in step or step.opcode == "ldu" or pointer.type == CONSTANT
     ) and pointer.type != PRIVATE
-    note = f", !invariant.load {EMPTY_NODE}" if unchanging else ""
-    value = step.ir.emit(kind, f"load {before}{kind}, {pointer}{after}, align {alignment(step, kind)}{note}")
+    value = read(step, pointer, kind, f", !invariant.load {EMPTY_NODE}" if unchanging else "")
     if pointer.type == PRIVATE:
         # Unwritten local memory is `undef` to LLVM, and a branch on that would erase the kernel.
         value = step.ir.emit(kind, f"freeze {value}")
-    if step["order"] == "acquire" and not after:
-        step.ir.do(f"fence {scope_of(step)} acquire")
     return value.elements()
 
 
@@ -128,7 +163,8 @@ def store(step: Step, pointer: Value, values: list[Value]) -> None:
     if pointer.type == CONSTANT:
         raise Malformed("constants and a kernel's parameters cannot be written")
     value = step.ir.vector(values)
-    before, after = access_mode(step, pointer, value.type)
+    whole, before, after = access_mode(step, pointer, value.type, is_store=True)
+    value = value.bitcast(whole)
     if step["order"] == "release" and not after:
         step.ir.do(f"fence {scope_of(step)} release")
     step.ir.do(f"store {before}{value}, {pointer}{after}, align {alignment(step, value.type)}")
@@ -156,7 +192,7 @@ def copy_asynchronously(
         raise Malformed("cp.async copies 4, 8 or 16 bytes")
     ir, kind = step.ir, vector_of(size // 4, "i32")
     if part is None:
-        target.store(source.load(kind))
+        target.store(read(step, source, kind))
         return
     if isinstance(part, Register) and part.type == "pred":
         wanted = step.frame.read(part, "pred").select(ir.constant("i32", 0), size)
@@ -165,13 +201,13 @@ def copy_asynchronously(
     # Nothing past the wanted bytes is read: at the edge of a tile they are out of bounds.
     whole = Cell(ir.from_bits(kind, 0))
     with ir.when(wanted.compare("uge", size)):
-        whole.set(source.load(kind))
+        whole.set(read(step, source, kind))
     target.store(whole.get())
     with ir.when((wanted - 1).compare("ult", size - 1)):
         done = Cell(ir.constant("i32", 0))
         again = ir.loop_start()
         index = done.get()
-        target.offset(index).store(source.offset(index).load("i8"))
+        target.offset(index).store(read(step, source.offset(index), "i8"))
         done.set(index + 1)
         ir.branch((index + 1).compare("ult", wanted), again)
 

@@ -205,9 +205,8 @@ def copy_to_shared(machine: Machine) -> None:
         zeros = code.bitwise("and", code.low(address), count - 1)
         source, wanted = At(add_wide(code, address, pack(code, zeros, 0), True)), code.subtract(count, zeros)
     wanted = code.select(machine.test("if"), wanted, 0)
-    machine.pinned(
-        "cp.async.ca.shared.global", "", target, source, count, *([] if wanted == count else [wanted])
-    )
+    spelling = f"cp.async.{'ca' if 'cached' in machine else 'cg'}.shared.global"
+    machine.pinned(spelling, "", target, source, count, *([] if wanted == count else [wanted]))
 
 
 @lifts("QSPC")

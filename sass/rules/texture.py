@@ -64,7 +64,8 @@ def _surface(machine: Machine, opcode: str, size: str) -> tuple[str, At]:
     words = machine.words("a", _coordinate_count(geometry))
     coordinates: Source = (words[-1], *words[:-1]) if geometry.startswith("a") else words
     handle = _handle(machine, machine.word("c") if machine.has("c") else None)
-    return f"{opcode}.{geometry}.{_ELEMENTS[size]}.{machine['edge']}", At(handle, 0, (coordinates,))
+    cache = ".cg" * (machine["order"] in ("GPU", "SYS") and opcode != "sust.p")
+    return f"{opcode}.{geometry}{cache}.{_ELEMENTS[size]}.{machine['edge']}", At(handle, 0, (coordinates,))
 
 
 @lifts("SULD")
