@@ -95,7 +95,7 @@ def parse_prototype(tokens: Tokens) -> Prototype:
 def parse_range(tokens: Tokens, stem: str) -> list[str]:
     """The names that `<N>` after `stem` stands for."""
     count = _range_length(tokens)
-    tokens.source.count_range(tokens.position, count)
+    tokens.source.count_range(tokens.position, stem, max(count, 0))
     return [f"{stem}{number}" for number in range(count)]
 
 

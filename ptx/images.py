@@ -12,6 +12,7 @@ from redwarp.ptx.fatbin import Entry, Fatbin
 from redwarp.ptx.limits import MAX_TEXT_BYTES
 from redwarp.ptx.linker import exported_names, undefined_names
 from redwarp.ptx.module import Module, PtxModule, Unit, read_unit
+from redwarp.ptx.source import Expansion
 
 REPORTED_ARCH = 86  # the compute capability that programs are told, and size their work by
 
@@ -26,7 +27,7 @@ _RUNTIME_FUNCTION = re.compile(r"vprintf|malloc|free|__assertfail|(?:cuda|__cuda
 
 
 def module_from_text(text: str, name: str = "module.ptx") -> Module:
-    return PtxModule([read_unit(text, name)])
+    return PtxModule([read_unit(text, name, Expansion())])
 
 
 def load_module(images: Sequence[bytes]) -> Module:
@@ -94,6 +95,7 @@ class _Reader:
         self._numbered = numbered
         self._files = 0
         self._bytes = 0
+        self._expansion = Expansion()
 
     def units(self, member: Fatbin | bytes) -> list[Unit]:
         if isinstance(member, Fatbin):
@@ -130,7 +132,7 @@ class _Reader:
     def _from_text(self, text: bytes, source_name: str = "") -> Unit:
         self._files += 1
         stem = PurePosixPath(source_name).stem or (f"module-{self._files}" if self._numbered else "module")
-        return read_unit(_decoded(text), f"{stem}.ptx")
+        return read_unit(_decoded(text), f"{stem}.ptx", self._expansion)
 
 
 def _decoded(text: bytes) -> str:

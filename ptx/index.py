@@ -185,10 +185,10 @@ class _Indexer:
         start = position = self.tokens.position + 1
         depth = 1
         while depth:
-            closing = text.find("}", position)
+            closing = text.find("}", position + depth - 1)  # The block cannot end any sooner.
             if closing < 0:
                 raise self.tokens.error("this '{' is never closed")
-            depth += text.count("{", position, closing) - 1
+            depth += text.count("{", position, closing) - text.count("}", position, closing + 1)
             position = closing + 1
         self.tokens.move_to(position)
         return start, position - 1

@@ -10,7 +10,9 @@ MAX_EXPRESSION_DEPTH = 64
 MAX_DIMENSIONS = 32
 MAX_NUMBER_LENGTH = 1024
 MAX_REGISTER_RANGE = 1 << 24  # N in `.reg .b32 %r<N>`
-MAX_NAMES_IN_RANGES = 1 << 16  # the sum of N over every other `name<N>` in a file
+# What every other `name<N>` stands for: in one function, and in the variables of a linked module.
+MAX_NAMES_IN_RANGES = 1 << 16
+MAX_CHARACTERS_IN_RANGES = 16 * MIB
 MAX_VARIABLE_BYTES = 1 << 40
 MAX_INITIAL_BYTES = 256 * MIB  # all initialisers of a linked module together
 MAX_SECTIONS = 1 << 16  # in one cubin

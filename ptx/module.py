@@ -15,7 +15,7 @@ from redwarp.ptx.limits import MAX_INITIAL_BYTES, MAX_TEXT_BYTES
 from redwarp.ptx.linker import Claim, link
 from redwarp.ptx.parser import parse_function
 from redwarp.ptx.scopes import Surroundings
-from redwarp.ptx.source import Source, quoted
+from redwarp.ptx.source import Expansion, Source, quoted
 from redwarp.ptx.tree import Function, Relocation, Signature, Variable
 
 _ADDRESS_BYTES = 8
@@ -28,11 +28,12 @@ class Unit(NamedTuple):
     digest: bytes
 
 
-def read_unit(text: str, name: str) -> Unit:
+def read_unit(text: str, name: str, expansion: Expansion) -> Unit:
+    """The files of one module share `expansion`."""
     if len(text) > MAX_TEXT_BYTES:
         raise InvalidPtx(f"{name}:1: the PTX is larger than the limit of {MAX_TEXT_BYTES} bytes")
     digest = hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest()
-    return Unit(build_index(Source(text, name)), digest)
+    return Unit(build_index(Source(text, name, expansion)), digest)
 
 
 def layout(parameters: Sequence[Variable]) -> tuple[list[int], int]:

@@ -5,6 +5,7 @@ instruction table to say.
 """
 
 import re
+from collections.abc import Iterable
 
 from redwarp.ptx.declarations import (
     Declared,
@@ -15,7 +16,6 @@ from redwarp.ptx.declarations import (
     parse_variables,
 )
 from redwarp.ptx.index import HOISTED_SPACES, FunctionEntry
-from redwarp.ptx.limits import MAX_BLOCK_DEPTH
 from redwarp.ptx.operands import OperandParser
 from redwarp.ptx.scopes import Scopes, Surroundings
 from redwarp.ptx.source import NO_UNROLLING, Source, quoted
@@ -23,7 +23,8 @@ from redwarp.ptx.statements import Statement, declares_function, split_statement
 from redwarp.ptx.tokens import Tokens
 from redwarp.ptx.tree import Function, Instruction, Label, Signature, Symbol, Variable
 
-_WORD = re.compile(r"\w++(?:::\w++)*", re.ASCII)
+_WORD = re.compile(r"\w++(?:::\w++)*+", re.ASCII)
+_OUTERMOST = 0
 _FUNCTION_DIRECTIVES = {
     "abi_preserve",
     "abi_preserve_control",
@@ -45,23 +46,22 @@ def parse_function(name: str, entry: FunctionEntry, source: Source, surroundings
     for directive in entry.prototype.directives:
         if directive not in _FUNCTION_DIRECTIVES:
             raise source.error_on_line(entry.line, f"{quoted('.' + directive)} is not a function directive")
-    return _BodyParser(name, entry, source, surroundings).parse()
+    return _BodyParser(name, entry, source.for_function(), surroundings).parse()
 
 
-def _labels_by_block(statements: list[Statement]) -> list[list[Statement]]:
-    """The labels of each block, in the order in which the blocks open: a branch may go forward."""
-    blocks: list[list[Statement]] = [[]]
-    open_blocks = [blocks[0]]
+def _labels_by_block(statements: Iterable[Statement]) -> dict[int, list[tuple[str, int]]]:
+    """Names and positions, under the position at which their block starts: a branch may go forward."""
+    labels: dict[int, list[tuple[str, int]]] = {}
+    open_blocks = [_OUTERMOST]
     for statement in statements:
         kind = statement.lastgroup
         if kind == "label":
-            open_blocks[-1].append(statement)
+            labels.setdefault(open_blocks[-1], []).append((statement["label"], statement.start("label")))
         elif kind == "open":
-            blocks.append([])
-            open_blocks.append(blocks[-1])
-        elif kind == "close" and len(open_blocks) > 1:
+            open_blocks.append(statement.end())
+        elif kind == "close":
             open_blocks.pop()
-    return blocks
+    return labels
 
 
 class _BodyParser:
@@ -69,9 +69,8 @@ class _BodyParser:
         assert entry.body
         self.source = source
         self.prototype = entry.prototype
-        self.start = entry.body[0]
-        self.statements = split_statements(source, *entry.body)
-        self.labels_to_come = iter(_labels_by_block(self.statements))
+        self.start, self.end = entry.body
+        self.labels = _labels_by_block(split_statements(source, self.start, self.end))
         self.scopes = Scopes(source, surroundings)
         self.operands = OperandParser(source, self.scopes)
         self.function = Function(
@@ -88,14 +87,14 @@ class _BodyParser:
         # Lines are counted on from one instruction to the next.
         self.counted_to = self.start
         self.line = source.line_at(self.start)
-        self.last_newline = source.text.rfind("\n", 0, self.start)
+        self.last_newline = source.newline_before(self.start)
 
     def parse(self) -> Function:
         readers = {
             "instruction": self._instruction,
             "label": self._label,
             "open": self._open,
-            "close": self._close,
+            "close": lambda _: self.scopes.leave(),
             "directive": self._directive,
         }
         self.scopes.enter()
@@ -103,8 +102,8 @@ class _BodyParser:
             self._declare_parameters(self.prototype.results),
             self._declare_parameters(self.prototype.parameters),
         )
-        self._declare_labels()
-        for statement in self.statements:
+        self._declare_labels(_OUTERMOST)
+        for statement in split_statements(self.source, self.start, self.end):
             readers[statement.lastgroup or ""](statement)
         return self.function
 
@@ -113,22 +112,13 @@ class _BodyParser:
             variable for declared in parameters for variable in self.scopes.declare_variable(declared)
         )
 
-    def _declare_labels(self) -> None:
-        for label in next(self.labels_to_come):
-            self.scopes.declare_label(label["label"], label.start("label"))
+    def _declare_labels(self, block: int) -> None:
+        for name, position in self.labels.pop(block, ()):
+            self.scopes.declare_label(name, position)
 
     def _open(self, statement: Statement) -> None:
-        if self.scopes.depth > MAX_BLOCK_DEPTH:
-            raise self.source.error(
-                statement.end(), f"blocks nest deeper than the limit of {MAX_BLOCK_DEPTH}"
-            )
         self.scopes.enter()
-        self._declare_labels()
-
-    def _close(self, statement: Statement) -> None:
-        if self.scopes.depth == 1:
-            raise self.source.error(statement.end(), "this '}' closes no block")
-        self.scopes.leave()
+        self._declare_labels(statement.end())
 
     def _label(self, statement: Statement) -> None:
         label = self.scopes.find(statement["label"])

@@ -58,10 +58,6 @@ class Scopes:
         self._namer = Namer(surroundings.symbols)
         self._variables: dict[str, Declared] = {}
 
-    @property
-    def depth(self) -> int:
-        return len(self._blocks)
-
     def enter(self) -> None:
         self._blocks.append(_Block({}, {}))
 

@@ -1,10 +1,13 @@
 """PTX text made ready for scanning, and the way from a position in it to an error message."""
 
+import copy
 import re
+from bisect import bisect_left
+from dataclasses import dataclass
 from itertools import accumulate
 
 from redwarp.errors import InvalidPtx
-from redwarp.ptx.limits import MAX_NAMES_IN_RANGES
+from redwarp.ptx.limits import MAX_CHARACTERS_IN_RANGES, MAX_NAMES_IN_RANGES
 from redwarp.terminal import printable
 
 # Unclosed strings and comments match too, so that no scan is ever repeated.
@@ -24,6 +27,14 @@ def quoted(text: str) -> str:
     return f"'{printable(text[:_LONGEST_QUOTE])}{ending}'"
 
 
+@dataclass(slots=True)
+class Expansion:
+    """What the likes of `name<1000>` have stood for so far."""
+
+    names: int = 0
+    characters: int = 0
+
+
 class Source:
     """One file of PTX.
 
@@ -31,7 +42,7 @@ class Source:
     Everything else keeps its line and column.
     """
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, expansion: Expansion) -> None:
         self.name = printable(name)
         text = text.removeprefix("\ufeff").replace("\x1a", " ")  # the marks of Windows and DOS
         if "\n" not in text:
@@ -41,21 +52,33 @@ class Source:
         steps = range(0, len(self.text), _LINE_TABLE_STEP)
         newlines = (self.text.count("\n", start, start + _LINE_TABLE_STEP) for start in steps)
         self._line_table = list(accumulate(newlines, initial=1))
-        self._ranges_seen: set[int] = set()
-        self._names_in_ranges = 0
+        self._expansion = expansion
+
+    def for_function(self) -> "Source":
+        """With limits of its own, so that its verdict does not depend on what was parsed before it."""
+        own = copy.copy(self)
+        own._expansion = Expansion()
+        return own
 
     def line_at(self, position: int) -> int:
         step = position // _LINE_TABLE_STEP
         return self._line_table[step] + self.text.count("\n", step * _LINE_TABLE_STEP, position)
 
-    def count_range(self, position: int, names: int) -> None:
-        """Keeps the names that a few bytes like `name<1000>` expand to within the limit for a file."""
-        if position in self._ranges_seen:
-            return
-        if self._names_in_ranges + names > MAX_NAMES_IN_RANGES:
+    def newline_before(self, position: int) -> int:
+        """Or -1. It searches only the stretch that holds it, since a whole file may be on one line."""
+        stretch = bisect_left(self._line_table, self.line_at(position))
+        return self.text.rfind("\n", 0, min(position, stretch * _LINE_TABLE_STEP))
+
+    def count_range(self, position: int, stem: str, names: int) -> None:
+        expansion = self._expansion
+        if expansion.names + names > MAX_NAMES_IN_RANGES:
             raise self.error(position, f"ranges expand to more names than the limit of {MAX_NAMES_IN_RANGES}")
-        self._ranges_seen.add(position)
-        self._names_in_ranges += names
+        if expansion.characters + names * len(stem) > MAX_CHARACTERS_IN_RANGES:
+            raise self.error(
+                position, f"ranges expand to more characters than the limit of {MAX_CHARACTERS_IN_RANGES}"
+            )
+        expansion.names += names
+        expansion.characters += names * len(stem)
 
     def error(self, position: int, message: str) -> InvalidPtx:
         return self.error_on_line(self.line_at(position), message)

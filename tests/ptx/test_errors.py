@@ -1,10 +1,12 @@
 """Bad PTX gets one message that says where and why."""
 
+import tracemalloc
+
 import pytest
 
 from redwarp.errors import InvalidPtx, NoTranslatableCode
 from redwarp.ptx import limits
-from redwarp.ptx.images import module_from_text
+from redwarp.ptx.images import load_module, module_from_text
 from support.nvidia import ptxas_complaint
 from support.ptx_text import header, kernel_text
 
@@ -74,6 +76,7 @@ PAST_LIMITS = {
     "digits": f"mov.b32 r, {'9' * 100_000};",
     "registers": f".reg .b32 t<{limits.MAX_REGISTER_RANGE + 1}>;",
     "variables": f".local .b32 t<2>, u<{limits.MAX_NAMES_IN_RANGES - 1}>;",
+    "long names": f".local .b32 {'t' * 1000}<{limits.MAX_NAMES_IN_RANGES}>;",
     "targets": f"T: .branchtargets L<{limits.MAX_NAMES_IN_RANGES + 1}>;",
     "dimensions": f".local .b8 t{'[1]' * 100_000};",
     "size": f".local .b8 t[{limits.MAX_VARIABLE_BYTES + 1}];",
@@ -146,3 +149,50 @@ def test_input_at_the_limits_is_accepted():
     text = kernel_text("{" * limits.MAX_BLOCK_DEPTH + body + "}" * limits.MAX_BLOCK_DEPTH)
     (move,) = module_from_text(text).function("k").body
     assert (move.operands[0].name, move.operands[1].value) == (f"t{last}", 1)
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("start", ["", ".global .b8 hoisted;"])
+def test_deep_nesting_is_refused_before_it_takes_memory(start):
+    text = kernel_text(start + "{" * 4_000_000 + "}" * 4_000_000)
+
+    def parse():
+        with pytest.raises(InvalidPtx, match="blocks nest deeper"):
+            module_from_text(text).function("k")
+
+    assert peak_bytes(parse) < 4 * len(text)
+
+
+@pytest.mark.parametrize("body", ["{}" * 20_000, ".target a" + ",a" * 20_000], ids=["blocks", "targets"])
+def test_what_leaves_nothing_in_the_tree_takes_no_memory(body):
+    text = kernel_text(body)
+    assert peak_bytes(lambda: module_from_text(text).function("k")) < 4 * len(text)
+
+
+def test_the_files_of_a_module_share_the_limit_on_ranges():
+    text = header() + f".global .b8 {'t' * 100_000}<100>;"
+    assert len(load_module([text.encode()]).variables) == 100
+    with pytest.raises(InvalidPtx, match="more characters than the limit"):
+        load_module([text.encode()] * 2)
+
+
+def test_a_functions_verdict_does_not_depend_on_those_parsed_before_it():
+    body = f"() {{ .local .b8 {'t' * 100_000}<100>; }}"
+    module = module_from_text(header() + f".entry a{body} .entry b{body}")
+    assert [len(module.function(name).variables) for name in "aba"] == [100] * 3
+
+
+@pytest.mark.parametrize("padding", [0, 1, 2047, 2048, 5000])
+@pytest.mark.parametrize("lines_before", [0, 1, 3000])
+def test_columns_are_right_far_into_a_line(padding, lines_before):
+    text = header().replace("\n", " ") + "\n" * lines_before + " " * padding + ".entry k() { ret; }"
+    [last] = module_from_text(text).function("k").body
+    assert (last.line, last.column) == (lines_before + 1, text.rpartition("\n")[2].index("ret") + 1)
