@@ -10,14 +10,15 @@ from setuptools.command.build_py import build_py
 ROOT = Path(__file__).parent
 sys.path.insert(0, str(ROOT))
 import build_native  # noqa: E402
-
-FOLDERS = ["ptx", "sass", "recompile", "cache", "softgpu", "interceptor", "daemon", "tools"]
+from redwarp.version import FOLDERS, STAMP_NAME, describe_sources  # noqa: E402
 
 
 class BuildWithLibraries(build_py):
     def run(self) -> None:
         super().run()
         build_native.build_all(ROOT if self.editable_mode else Path(self.build_lib, "redwarp"))
+        if not self.editable_mode:
+            Path(self.build_lib, "redwarp", STAMP_NAME).write_text(describe_sources(ROOT))
 
 
 class WheelForAnyPython(bdist_wheel):

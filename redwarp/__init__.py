@@ -1,3 +1,3 @@
 """redwarp runs unmodified CUDA programs on AMD GPUs."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

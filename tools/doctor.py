@@ -29,6 +29,7 @@ from redwarp.tools.checkup.distributions import find_distribution
 from redwarp.tools.checkup.finding import Finding
 from redwarp.tools.options import add_gpu_option, add_json_option, target_name
 from redwarp.tools.output import count, print_json, print_table
+from redwarp.version import build
 
 FORMAT_VERSION = 1
 ROOT = Path("/")
@@ -105,6 +106,7 @@ def main(options: argparse.Namespace) -> int:
         "format_version": FORMAT_VERSION,
         "healthy": not failures,
         "redwarp": __version__,
+        "build": build(),
         "distribution": checkup.distribution.name,
         "kernel": platform.release(),
         "libc": " ".join(platform.libc_ver()),

@@ -35,6 +35,16 @@ Each command has a --help of its own."""
 HELP_WIDTH = 100
 
 
+class _ShowVersion(argparse.Action):
+    """argparse's own would have every command work out the build."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from redwarp.version import build
+
+        print(f"redwarp {__version__} ({build()})")
+        parser.exit()
+
+
 def _formatter(prog: str) -> argparse.HelpFormatter:
     # Left to find the width itself, argparse imports shutil, which is slow.
     columns = os.get_terminal_size(1).columns if os.isatty(1) else 0
@@ -49,7 +59,9 @@ def make_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
         epilog=EXAMPLES,
         formatter_class=_formatter,
     )
-    parser.add_argument("-V", "--version", action="version", version=f"redwarp {__version__}")
+    parser.add_argument(
+        "-V", "--version", action=_ShowVersion, nargs=0, help="show the version and the build"
+    )
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog="redwarp")
     for name in wanted or VERBS:
         verb = verbs.add_parser(name, help=VERBS[name], formatter_class=_formatter)

@@ -10,6 +10,7 @@ import pytest
 from redwarp import __version__
 from redwarp.tools.output import print_table
 from redwarp.tools.verbs import VERBS, make_parser
+from redwarp.version import describe_sources
 from support.nvidia import ROOT
 from support.redwarp import REDWARP
 
@@ -22,7 +23,22 @@ def test_every_verb_has_help_and_is_in_the_manual(command, verb):
 
 
 def test_the_version(command):
-    assert command("--version") == (0, f"redwarp {__version__}\n", "")
+    status, output, messages = command("--version")
+    assert (status, messages) == (0, "")
+    assert re.fullmatch(rf"redwarp {__version__} \((commit \w+, )?sources \w+\)\n", output)
+    assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_any_change_to_the_sources_makes_another_build(tmp_path):
+    def after_writing(name):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        with open(tmp_path / name, "a") as file:
+            file.write("more")
+        return describe_sources(tmp_path)
+
+    builds = list(map(after_writing, ["ptx/a.py", "ptx/a.py", "interceptor/driver/a.c", "build_native.py"]))
+    assert len(set(builds)) == 4
+    assert set(map(after_writing, ["interceptor/lib/a.so", "ptx/__pycache__/a.pyc"])) == {builds[-1]}
 
 
 @pytest.mark.parametrize("arguments", ["", "dance", "cache", "daemon dance", "inspect", "extract file"])

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from redwarp.version import describe_sources
 from support.nvidia import PROGRAMS, ROOT
 from support.programs import build
 
@@ -36,9 +37,11 @@ def test_an_installed_redwarp_runs_a_program(package, tmp_path, empty_cache):
     run("git", "clone", ROOT, clone)
     run(sys.executable, "-m", "venv", environment)
     run(environment / "bin" / "pip", "install", package(clone, tmp_path))
+    sources = describe_sources(clone).rpartition(", ")[2]
     shutil.rmtree(clone)
 
     redwarp = environment / "bin" / "redwarp"
+    assert sources in run(redwarp, "--version")
     program = shutil.copy(build(PROGRAMS / "everyday" / "option_pricing.cu"), tmp_path)
     reports = []
     for _ in range(2):
