@@ -24,7 +24,7 @@ from redwarp import units
 from redwarp.cache.queries import ORDERS
 from redwarp.daemon.cache_client import ask_cache
 from redwarp.errors import RedwarpError
-from redwarp.terminal import printable, say
+from redwarp.terminal import printable_code, say
 from redwarp.tools import cache_views
 from redwarp.tools.options import add_json_option
 from redwarp.tools.output import count, format_size, print_json
@@ -137,8 +137,7 @@ def _show(options: argparse.Namespace) -> int:
     details = cache_views.details_of(shown, options.name)
     texts = cache_views.render_stages(shown, stages)
     if texts and not options.json:
-        lines = "\n".join(texts.values()).expandtabs().split("\n")
-        print("\n".join(map(printable, lines)))
+        print(printable_code("\n".join(texts.values()), details["kernel"]).expandtabs())
         return 0
     return _report(options, details | texts, cache_views.print_details)
 

@@ -20,7 +20,7 @@ from redwarp.names import demangle, spellings
 from redwarp.ptx.module import Module
 from redwarp.recompile import translate
 from redwarp.recompile.targets import Target, find_target
-from redwarp.terminal import say
+from redwarp.terminal import printable_code, say
 from redwarp.tools.options import (
     add_file_argument,
     add_prefer_option,
@@ -43,10 +43,16 @@ class Kernel(NamedTuple):
     name: str
 
 
+def _text_format(suffix: str, emit: Callable[[Module, str, Target], str]) -> Format:
+    return Format(
+        suffix, lambda module, name, target: printable_code(emit(module, name, target), name).encode()
+    )
+
+
 FORMATS = {
     "hsaco": Format(".hsaco", lambda *kernel: translate.compile_kernel(*kernel).code_object),
-    "llvm": Format(".ll", lambda *kernel: translate.emit_llvm(*kernel).encode()),
-    "asm": Format(".s", lambda *kernel: translate.emit_assembly(*kernel).encode()),
+    "llvm": _text_format(".ll", translate.emit_llvm),
+    "asm": _text_format(".s", translate.emit_assembly),
 }
 
 
@@ -70,6 +76,8 @@ def main(options: argparse.Namespace) -> int:
         options.usage_error("the output would replace the input")
     if options.output == "-" and len(kernels) > 1:
         options.usage_error(f"standard output takes one kernel, not {len(kernels)}: pick one with --kernel")
+    if options.output == "-" and options.emit == "hsaco" and sys.stdout.isatty():
+        options.usage_error("a code object is not text: redirect it, or use --emit asm")
     failed = bool(left_out) and options.kernel is None
     if failed:
         say(f"{options.file}: some kernels are left out: {left_out[0]}")

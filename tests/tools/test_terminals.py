@@ -1,0 +1,57 @@
+"""Nothing in a program's file can command the terminal, whichever verb shows it."""
+
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.nvidia import nvcc
+from support.redwarp import REDWARP, redwarp, run_program
+
+# It clears the screen, rings, starts lines, and has C1's CSI.
+HOSTILE = "\x1b[2J\x07\x9b\r\nforged\t".encode()
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    source = Path(__file__).with_name("programs") / "odd_name.cu"
+    built = nvcc(source, "-gencode=arch=compute_86,code=sm_86", "--no-compress").read_bytes()
+    path = tmp_path_factory.mktemp("odd") / "odd\x1b[2J"
+    path.write_bytes(built.replace(b"x" * len(HOSTILE), HOSTILE))
+    path.chmod(0o755)
+    assert run_program(path).report["launches"] == 1
+    return path
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "inspect {}",
+        "compile {} --emit asm -o -",
+        "compile {} --emit llvm -o -",
+        "compile {} -o out/",
+        "extract {} -o out",
+        "run --gpu soft --sync {}",
+        "run --gpu soft --capture absent {}",
+        "cache list --kernel odd_",
+        "cache show odd_",
+        "cache show odd_ --ptx --llvm --asm",
+    ],
+)
+def test_names_stay_text(program, tmp_path, command):
+    words = (word.format(program) for word in command.split())
+    result = redwarp(*words, cwd=tmp_path, errors=None)
+    shown = (result.stdout + result.stderr).decode()
+    assert "odd_" in shown
+    assert shown.replace("\n", "").replace("\t", "").isprintable()
+    assert not any(line.strip().startswith("forged") for line in shown.split("\n"))
+
+
+def test_a_code_object_is_not_written_to_a_terminal(program):
+    ours, theirs = pty.openpty()
+    result = subprocess.run([REDWARP, "compile", program, "-o", "-"], stdout=theirs, stderr=subprocess.PIPE)
+    os.close(ours)
+    os.close(theirs)
+    assert (result.returncode, b"redirect it" in result.stderr) == (2, True)
