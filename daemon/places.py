@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import stat
 import sys
 from _blake2 import blake2b  # hashlib would load OpenSSL
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import redwarp
 from redwarp.daemon import inheritance
 from redwarp.errors import RedwarpError
+from redwarp.folders import runtime_directory, xdg_directory
 
 # These change what a daemon does, so each choice of them has a daemon of its own.
 DAEMON_SETTINGS = (
@@ -26,23 +26,12 @@ SYSTEM_SOCKET = Path("/run", SERVICE_SOCKET)
 SETTINGS_FILE = "redwarp/settings.toml"
 SYSTEM_SETTINGS = Path("/etc", SETTINGS_FILE)
 SYSTEM_CACHE = Path("/var/cache/redwarp")
-# A socket's path holds 107 bytes, of which this much is left for the runtime directory.
-MAX_RUNTIME_PATH_BYTES = 70
-# Before $TMPDIR, which often differs between two shells of one user.
-SHARED_TEMPORARY_DIRECTORY = Path("/tmp")
-# For when the disk has no room for a folder.
-MEMORY_DIRECTORY = Path("/dev/shm")
-
-
-def _xdg_directory(variable: str) -> Path | None:
-    value = os.environ.get(variable, "")
-    return Path(value) if os.path.isabs(value) else None
 
 
 def cache_directory() -> Path:
     if chosen := os.environ.get("REDWARP_CACHE_DIR"):
         return Path(os.path.realpath(chosen))
-    parent = _xdg_directory("XDG_CACHE_HOME") or Path(os.path.expanduser("~/.cache"))
+    parent = xdg_directory("XDG_CACHE_HOME") or Path(os.path.expanduser("~/.cache"))
     # A container's user may have no home.
     return (
         Path(os.path.realpath(parent / "redwarp")) if parent.is_absolute() else runtime_directory() / "cache"
@@ -50,7 +39,7 @@ def cache_directory() -> Path:
 
 
 def config_directory() -> Path:
-    return _xdg_directory("XDG_CONFIG_HOME") or Path(os.path.expanduser("~/.config"))
+    return xdg_directory("XDG_CONFIG_HOME") or Path(os.path.expanduser("~/.config"))
 
 
 def settings_path() -> Path:
@@ -70,39 +59,6 @@ def service_places(is_system: bool) -> tuple[Path, Path]:
     named = os.environ.get("REDWARP_CACHE_DIR") or os.environ.get("CACHE_DIRECTORY")
     has_settings = os.environ.get("REDWARP_SETTINGS")
     return Path(os.path.abspath(named or SYSTEM_CACHE)), settings_path() if has_settings else SYSTEM_SETTINGS
-
-
-def _make_private(directory: Path) -> None:
-    directory.mkdir(mode=0o700, exist_ok=True)
-    status = directory.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
-        raise PermissionError(0, "it is not a directory that only you can enter")
-    if status.st_mode & 0o700 != 0o700:  # The umask took too much.
-        directory.chmod(0o700)
-
-
-def runtime_directory() -> Path:
-    """A directory with a short path that only this user can enter."""
-    shared_name = f"redwarp-{os.geteuid()}"
-    candidates = [
-        parent / name
-        for parent, name in (
-            (_xdg_directory("XDG_RUNTIME_DIR"), "redwarp"),
-            (SHARED_TEMPORARY_DIRECTORY, shared_name),
-            (_xdg_directory("TMPDIR"), shared_name),
-            (MEMORY_DIRECTORY, shared_name),
-        )
-        if parent and len(bytes(parent / name)) <= MAX_RUNTIME_PATH_BYTES
-    ]
-    reasons = []
-    for directory in candidates:
-        try:
-            _make_private(directory)
-        except OSError as error:
-            reasons.append(f"{directory}: {error.strerror}")
-        else:
-            return directory
-    raise RedwarpError(f"no place for the daemon's socket ({'; '.join(reasons)}); set XDG_RUNTIME_DIR")
 
 
 def daemon_settings() -> dict[str, str]:
@@ -154,7 +110,7 @@ def service_sockets() -> list[Path]:
     """Those to try before a private daemon. Whoever names a cache or a setting of the daemon wants none."""
     if daemon_settings():
         return []
-    named, runtime = os.environ.get("REDWARP_SOCKET"), _xdg_directory("XDG_RUNTIME_DIR")
+    named, runtime = os.environ.get("REDWARP_SOCKET"), xdg_directory("XDG_RUNTIME_DIR")
     sockets = [Path(named) if named else None, SYSTEM_SOCKET, runtime and runtime / SERVICE_SOCKET]
     return [path for path in sockets if path and os.access(path, os.W_OK)]
 

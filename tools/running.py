@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from redwarp import folders
 from redwarp.daemon import places
 from redwarp.errors import RedwarpError
 from redwarp.interceptor import launch
@@ -129,7 +130,7 @@ def _environment(gpu: str, options: RunOptions) -> dict[str, str]:
 
 
 def _events_file() -> io.BufferedRandom:
-    return open(f"{places.runtime_directory()}/{os.urandom(8).hex()}.events", "x+b")
+    return open(f"{folders.runtime_directory()}/{os.urandom(8).hex()}.events", "x+b")
 
 
 def _run_and_record(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from redwarp import folders
 from redwarp.cache.store import Store
 from redwarp.daemon import places
 from redwarp.daemon.client import daemon_status
@@ -29,7 +30,7 @@ def manager(empty_cache):
 
 @contextlib.contextmanager
 def activated(manager, log, monkeypatch):
-    path = places.runtime_directory() / "daemon.sock"
+    path = folders.runtime_directory() / "daemon.sock"
     with open(log, "w") as journal:
         stream = "{0.st_dev}:{0.st_ino}".format(os.fstat(journal.fileno()))
         variables = {"NOTIFY_SOCKET": manager.getsockname(), "JOURNAL_STREAM": stream}
@@ -68,7 +69,7 @@ def test_a_service_tells_its_state_and_drains_on_sigterm(manager, tmp_path, monk
     lines = log.read_text().partition("<6>redwarp")[2].splitlines()[1:]
     assert [line[:3] for line in lines] == ["<6>", "<6>"]
     assert "first for gfx1100 compiled in" in lines[0]
-    assert (places.runtime_directory() / "daemon.sock").exists()  # It is the manager's.
+    assert (folders.runtime_directory() / "daemon.sock").exists()  # It is the manager's.
 
 
 def test_new_settings_bring_a_new_daemon_unless_they_are_wrong(empty_cache, tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from redwarp import folders
 from redwarp.daemon import inheritance, places
 from redwarp.daemon.client import daemon_status, ensure_daemon, status_at
 from support.caches import FOUR_RESULTS, fetch, four_kernels
@@ -63,7 +64,7 @@ def test_the_daemon_sheds_all_that_it_can(empty_cache):
         assert status["Umask"] == "0077"
         assert not int(status["SigIgn"], 16) & (1 << signal.SIGUSR1 - 1 | 1 << signal.SIGXCPU - 1)
         assert "/dev/zero" not in map(os.readlink, Path(f"/proc/{process.pid}/fd").iterdir())
-    assert places.runtime_directory().stat().st_mode & 0o777 == 0o700
+    assert folders.runtime_directory().stat().st_mode & 0o777 == 0o700
 
 
 def test_a_client_with_other_settings_gets_another_daemon(empty_cache, tmp_path):

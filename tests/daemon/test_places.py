@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from redwarp import folders
 from redwarp.daemon import places
 
 
@@ -35,14 +36,14 @@ def test_each_cache_has_one_socket_whatever_it_is_called(monkeypatch, tmp_path):
 
 
 def test_the_runtime_directory_is_private():
-    assert stat.S_IMODE(places.runtime_directory().stat().st_mode) == 0o700
+    assert stat.S_IMODE(folders.runtime_directory().stat().st_mode) == 0o700
 
 
 @pytest.mark.parametrize("fault", ["open to others", "a link", "absent", "too long"])
 def test_an_unfit_runtime_directory_is_passed_over(empty_cache, monkeypatch, fault):
     parent = Path(os.environ["XDG_RUNTIME_DIR"])
     fallback = parent / f"redwarp-{os.geteuid()}"
-    monkeypatch.setattr(places, "SHARED_TEMPORARY_DIRECTORY", parent)
+    monkeypatch.setattr(folders, "SHARED_TEMPORARY_DIRECTORY", parent)
     if fault == "open to others":
         (parent / "redwarp").mkdir()
         (parent / "redwarp").chmod(0o755)
@@ -53,4 +54,4 @@ def test_an_unfit_runtime_directory_is_passed_over(empty_cache, monkeypatch, fau
     else:
         (parent / ("long" * 20)).mkdir()
         monkeypatch.setenv("XDG_RUNTIME_DIR", str(parent / ("long" * 20)))
-    assert places.runtime_directory() == fallback
+    assert folders.runtime_directory() == fallback

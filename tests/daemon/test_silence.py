@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from redwarp import folders
 from redwarp.daemon import link, places
 from redwarp.daemon.cache_client import ask_cache
 from redwarp.daemon.client import daemon_status, ensure_daemon
@@ -43,7 +44,7 @@ def stuck(suspended, monkeypatch):
 @pytest.fixture
 def silent_service(empty_cache):
     """As a socket unit whose service never starts."""
-    path = places.runtime_directory() / "service"
+    path = folders.runtime_directory() / "service"
     with socket.socket(socket.AF_UNIX) as listening:
         listening.bind(str(path))
         listening.listen()
