@@ -26,6 +26,8 @@ _SPECIALS = {
 _RESERVED_SHARED = {0x120: "%reserved_smem_offset_end", 0x124: "%reserved_smem_offset_1"}
 _STACK_TOP, _PARAMETERS_END = 0x28, 0x12C
 _NARROW_ALIAS_FENCE = 0x128  # if 0, `fence.proxy.alias` reaches the whole system
+# It only describes addresses, but what a register last held may also fill a structure's padding.
+_MEMORY_DESCRIPTOR = 0x118
 _PAIRS: dict[int, Callable[[Kernel, Builder], Value]] = {
     0x18: lambda kernel, code: code.wide("cvta.shared.u64", Symbol(kernel.shared.name)),
     0x20: lambda kernel, code: code.wide("cvta.local.u64", 0),
@@ -125,7 +127,7 @@ def _driver_word(kernel: Kernel, code: Builder, offset: int) -> Value:
         return code.halves(_PAIRS[offset & ~4](kernel, code))[offset >> 2 & 1]
     if offset == _PARAMETERS_END:
         return kernel.parameter_base + layout(kernel.signature.parameters)[1]
-    if offset == _NARROW_ALIAS_FENCE:
+    if offset == _NARROW_ALIAS_FENCE or offset & ~4 == _MEMORY_DESCRIPTOR:
         return 0
     if offset == _STACK_TOP:
         return code.stack(0)

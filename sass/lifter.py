@@ -9,7 +9,7 @@ from redwarp.sass.kernel import Kernel
 from redwarp.sass.machine import RULES, Machine, Shared
 from redwarp.sass.pairs import Join, Joined
 from redwarp.sass.registers import CONSTANTS, STACK_LIMIT, TYPES
-from redwarp.sass.spins import waiting_loops
+from redwarp.sass.spins import Loop, waiting_loops
 from redwarp.sass.values import PARAMETER, PHI, WORD, Builder, Node, Value
 
 STACK_BOTTOM = "bottom"
@@ -39,7 +39,8 @@ def lift(kernel: Kernel) -> tuple[Shared, dict[int, Lifted]]:
     names = {placed.instruction.name.partition(".")[0] for block in blocks for placed in block.body}
     stores_to_shared = not names.isdisjoint(("ST", "STS", "ATOM", "ATOMS", "LDGSTS"))
     shared = Shared(kernel, functions, has_spins="YIELD" in names, stores_to_shared=stores_to_shared)
-    lifted = {entry: _lift_function(shared, entry, flow) for entry, flow in functions.items()}
+    loops = waiting_loops(functions)
+    lifted = {entry: _lift_function(shared, entry, flow, loops) for entry, flow in functions.items()}
     below = {entry: reached(functions, flow) for entry, flow in functions.items()}
     shared.is_recursive = any(entry in below[entry] for entry in functions)
     # The size that the cubin states leaves out `alloca`, even of a constant.
@@ -54,7 +55,7 @@ def lift(kernel: Kernel) -> tuple[Shared, dict[int, Lifted]]:
     return shared, lifted
 
 
-def _lift_function(shared: Shared, entry: int, flow: Flow) -> Lifted:
+def _lift_function(shared: Shared, entry: int, flow: Flow, loops: dict[Block, Loop | None]) -> Lifted:
     in_kernel = entry == shared.kernel.entry
     prologue = LiftedBlock(exits=[(True, entry)])
     prologue.code.place = entry
@@ -65,7 +66,7 @@ def _lift_function(shared: Shared, entry: int, flow: Flow) -> Lifted:
         prologue.registers[STACK_LIMIT] = prologue.code.pure(STACK_BOTTOM)
     blocks = {address: LiftedBlock() for address in flow.blocks}
     blocks[entry].join.arrivals.append((prologue.code, prologue.registers))
-    loops, frame_bytes = waiting_loops(flow), 0
+    frame_bytes = 0
     for address, block in flow.blocks.items():
         lifted = blocks[address]
         # No earlier block leads here, though a later one may if the block is in a loop.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from redwarp.sass.flow import Block, Flow
+from redwarp.sass.flow import Block, Flow, reached
 from redwarp.sass.values import PHI, Node, Source
 
 
@@ -26,13 +26,28 @@ class Loop:
         return True
 
 
-def waiting_loops(flow: Flow) -> dict[Block, Loop | None]:
+# Of a function, the loop that its caller may be waiting in. Nothing is known of that one.
+CALLERS_LOOP = Loop(frozenset(), yields=True)
+
+
+def waiting_loops(functions: dict[int, Flow]) -> dict[Block, Loop | None]:
     """Each block's innermost loop, unless that passes a barrier or is the compiler's retry of an atomic."""
     loops: dict[Block, Loop | None] = {}
-    for blocks in sorted(flow.loops.values(), key=len, reverse=True):
-        body = [placed for block in blocks for placed in block.body]
-        names = {(placed.instruction.name, placed.instruction.choices.get("mode")) for placed in body}
-        addresses = frozenset((*(block.address for block in blocks), *(placed.address for placed in body)))
-        may_wait = names.isdisjoint({("BAR", "SYNC"), ("ATOMS.CAS", "SPIN")})
-        loops |= dict.fromkeys(blocks, Loop(addresses, ("YIELD", None) in names) if may_wait else None)
+    for flow in functions.values():
+        for blocks in sorted(flow.loops.values(), key=len, reverse=True):
+            loops |= dict.fromkeys(
+                blocks, _waiting_loop(blocks, loops.get(min(blocks, key=lambda block: block.address)))
+            )
+    called = set().union(*(block.callees for block, loop in loops.items() if loop))
+    for entry in called.union(*(reached(functions, functions[callee]) for callee in called)):
+        loops |= {block: CALLERS_LOOP for block in functions[entry].blocks.values() if loops.get(block, True)}
     return loops
+
+
+def _waiting_loop(blocks: set[Block], outer: Loop | None) -> Loop | None:
+    body = [placed for block in blocks for placed in block.body]
+    names = {(placed.instruction.name, placed.instruction.choices.get("mode")) for placed in body}
+    if not names.isdisjoint({("BAR", "SYNC"), ("ATOMS.CAS", "SPIN")}):
+        return None
+    addresses = frozenset((*(block.address for block in blocks), *(placed.address for placed in body)))
+    return Loop(addresses, ("YIELD", None) in names or bool(outer and outer.yields))

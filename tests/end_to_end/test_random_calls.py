@@ -64,9 +64,9 @@ def test_a_few(tmp_path):
     check(range(10000, 10006), GPU, tmp_path)
 
 
-def test_the_program_that_needs_the_basic_allocator(tmp_path):
-    """Without recompile/whole_wave.py it reads a wrong address."""
-    check([160], "soft:gfx90a", tmp_path)
+def test_programs_that_found_faults(tmp_path):
+    """160 needs recompile/whole_wave.py. In 93, the descriptor of addresses fills a structure's padding."""
+    check([93, 160], "soft:gfx90a", tmp_path)
 
 
 @pytest.mark.workload

@@ -13,7 +13,13 @@ from support.sass_builds import BUILDS, assert_passes_lifted, build, flags_of, n
 FOLDERS = ("everyday", "language", "numerics", "warps", "concurrency", "libraries")
 SOURCES = [source for source in sources_in(*FOLDERS) if source.stem != "newest_target"]
 ALWAYS = {"module_variables", "rounding", "recursion", "meeting", "stack_limit"}
-ALWAYS |= {"aligned_parameters", "large_switch", "lone_kernel_tables", "volatile_handover"}
+ALWAYS |= {
+    "aligned_parameters",
+    "large_switch",
+    "lone_kernel_tables",
+    "volatile_handover",
+    "waits_in_functions",
+}
 SLOW = {"address_spaces", "printf", "virtual_calls", "waiting", "mma_gemm", "async_copies", "votes", "stack"}
 BATCH = 50
 MISCOMPILED = 1163  # see test_ptxas_widens_a_negated_short_wrongly
