@@ -200,6 +200,7 @@ def _warp() -> list[Iterator[Row]]:
     vote = "mode@72=ALL|ANY|EQ a=!P87"
     barrier = "update@74=POPC|AND|OR mode@77=SYNC|ARV|RED DEFER@80 if=!P87"
     product = "d a=R24 b=R32 c=R64"
+    sparsity = "metadata@40:8 selector@48:2"
     matrices = f"d a=R24 {OFFSET} count@72=1|2|4 transposed@78"
     return [
         op("SHFL", 0x389, f"{shuffle} b=R32 c=R64"),
@@ -216,15 +217,20 @@ def _warp() -> list[Iterator[Row]]:
         op("BAR", 0x91D, f"{barrier} number@54:4 b=R32"),
         op("BAR", 0x31D, f"{barrier} both=R32"),
         op("B2R", 0x31C, "d p=P81 @78:2=1"),
-        op("HMMA", 0x23C, f"{product} K16@75 K4@78 F32@76 type@82=F16|BF16|TF32"),
+        op("HMMA", 0x23C, f"{product} K16@75 K4@78 F32@76 type@82=F16|BF16|TF32 SP@73 {sparsity}"),
         op(
             "IMMA",
             0x237,
             f"{product} @74=1 shape@85=m8n8k16|m8n8k32|m16n8k16|m16n8k64 longer@75 "
-            "asigned@76 bsigned@78 SAT@82 a4@83 b4@84",
+            f"asigned@76 bsigned@78 SAT@82 a4@83 b4@84 SP@72 {sparsity}",
         ),
         op("BMMA", 0x23D, f"{product} @74=1 shape@75=m8n8k128|m16n8k128|m16n8k256 bit@78=XOR|AND @80=1"),
-        op("QMMA", 0x27A, f"{product} @74=1 K32@75 F32@77 atype@78=E4M3|E5M2 btype@79=E4M3|E5M2"),
+        op(
+            "QMMA",
+            0x27A,
+            f"{product} @74=1 depth@75=16|32|64 F32@77 atype@78=E4M3|E5M2 btype@79=E4M3|E5M2 "
+            f"SP@80 {sparsity}",
+        ),
         op("DMMA", 0x23F, f"{product} {ROUND}"),
         op("LDSM", 0x83B, matrices),
         op("LDSM", 0x83B, f"{matrices} u=U32", bit91=True),

@@ -1,12 +1,13 @@
 """Pairs of halves, and of bfloats."""
 
-from redwarp.sass.decoder import Unliftable
+from redwarp.sass.decoder import TURING, Unliftable
 from redwarp.sass.machine import Machine, lifts
 from redwarp.sass.rules.floating import extreme_modifiers, flags, signed_as_told
 from redwarp.sass.rules.integer import least_or_greatest, set_predicates
 from redwarp.sass.values import Builder, Value
 
 _HALF_ONE, _HALF_INFINITY, _MINUS_ZEROS = 0x3C00, 0x7C00, 0x80008000
+_SINGLE = 1  # in place of a choice of halves
 
 
 def _kind(machine: Machine) -> str:
@@ -17,11 +18,18 @@ def half_of(code: Builder, pair: Value, index: int) -> Value:
     return code.pure("cvt.u16.u32", code.shift_right(pair, 16 * index), kind="b16")
 
 
+def _narrowed(machine: Machine, name: str) -> Value:
+    """Turing can take a single for both halves. ptxas folds `cvt.rz.f16.f32` into that, and only that."""
+    if machine.kernel.arch != TURING or machine.instruction.name == "HFMA2" or "BF16" in machine:
+        raise Unliftable("a single among these halves is not known")
+    return machine.code.pure("cvt.rz.f16.f32", machine.word(name), kind="b16")
+
+
 def _pair(machine: Machine, name: str) -> Value:
     value, selector = machine.word(name), machine.operand(name).halves
-    if selector == 1:
-        raise Unliftable("a single among halves is not known")
-    if selector and isinstance(value, int):
+    if selector == _SINGLE:
+        value = machine.code.pure("mov.b32", (_narrowed(machine, name),) * 2)
+    elif selector and isinstance(value, int):
         value = (value >> 16 * (selector & 1) & 0xFFFF) * 0x10001
     elif selector:
         value = machine.code.pure("mov.b32", (half_of(machine.code, value, selector & 1),) * 2)
@@ -30,8 +38,8 @@ def _pair(machine: Machine, name: str) -> Value:
 
 def _widened(machine: Machine, name: str) -> Value:
     code, index = machine.code, machine.operand(name).halves == 3
-    if machine.operand(name).halves == 1:
-        raise Unliftable("a single among halves is not known")
+    if machine.operand(name).halves == _SINGLE:
+        raise Unliftable("widening a single is not known")
     single = code.pure("cvt.f32.f16", half_of(code, machine.word(name), index))
     return signed_as_told(machine, name, single, "f32")
 

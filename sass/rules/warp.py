@@ -6,7 +6,7 @@ comes first, and its mask is the one that the source named.
 
 from collections.abc import Sequence
 
-from redwarp.ptx.tree import Symbol
+from redwarp.ptx.tree import Integer, Symbol
 from redwarp.sass.decoder import Unliftable
 from redwarp.sass.machine import WARP_FENCE, Machine, lifts
 from redwarp.sass.pairs import pack
@@ -15,6 +15,10 @@ from redwarp.sass.rules.integer import word_type
 from redwarp.sass.rules.memory import order_shared, shared_address
 from redwarp.sass.services import reduction
 from redwarp.sass.values import Node, Source, Value
+
+# By HMMA's flags K16 and K4.
+_DEPTHS = {(False, False): 8, (True, False): 16, (False, True): 4, (True, True): 32}
+_LONGER_SHAPES = {"m16n8k16": "m16n8k32", "m16n8k64": "m16n8k128"}
 
 
 @lifts("WARPSYNC")
@@ -136,31 +140,44 @@ def _matrices(machine: Machine, spelling: str, *sources: Source, kind: str = "b3
     return machine.parts(machine.guarded(spelling, "", *sources), *[kind] * count)
 
 
+def _require_known_shape(machine: Machine, b_words: int) -> None:
+    if b_words not in ((2, 4) if "SP" in machine else (1, 2)):
+        raise Unliftable("its shape is not known")
+
+
 def _product(machine: Machine, rest: str, a_words: int, b_words: int) -> Sequence[Node]:
-    counts = {"a": a_words, "b": b_words, "c": result_words(machine.instruction)}
-    return _matrices(machine, f"mma.sync.aligned.{rest}", *(machine.words(*item) for item in counts.items()))
+    """`a_words` counts a dense matrix. A sparse one has half of its elements."""
+    is_sparse, metadata, selector = "SP" in machine, machine.number("metadata"), machine.number("selector")
+    counts = {"a": a_words // (1 + is_sparse), "b": b_words, "c": result_words(machine.instruction)}
+    matrices = [machine.words(*item) for item in counts.items()]
+    if is_sparse:
+        pattern = machine.get(metadata)
+        # A plain number would take the type of the sums.
+        sparsity = Integer(pattern) if isinstance(pattern, int) else pattern, Integer(selector)
+        return _matrices(machine, f"mma.sp.sync.aligned.{rest}", *matrices, *sparsity)
+    if metadata or selector:
+        raise Unliftable("a dense product has no metadata")
+    return _matrices(machine, f"mma.sync.aligned.{rest}", *matrices)
 
 
 @lifts("HMMA")
 def multiply_floats(machine: Machine) -> Sequence[Value]:
-    depth, factors = 16 if "K16" in machine else 4 if "K4" in machine else 8, machine["type"].lower()
-    if "K16" in machine and "K4" in machine:
-        raise Unliftable("its shape is not known")
+    depth, factors = _DEPTHS["K16" in machine, "K4" in machine], machine["type"].lower()
     sums, words = "f32" if "F32" in machine else "f16", depth // (4 if factors == "tf32" else 8)
+    _require_known_shape(machine, words)
     return _product(machine, f"m16n8k{depth}.row.col.{sums}.{factors}.{factors}.{sums}", 2 * words, words)
 
 
 @lifts("IMMA")
 def multiply_integers(machine: Machine) -> Sequence[Value]:
-    shape = machine["shape"]
-    if "longer" in machine:
-        if shape != "m16n8k16":
-            raise Unliftable("its shape is not known")
-        shape = "m16n8k32"
+    shape = _LONGER_SHAPES.get(machine["shape"]) if "longer" in machine else machine["shape"]
+    if shape is None:
+        raise Unliftable("its shape is not known")
     a, b = (
         f"{'s' if f'{name}signed' in machine else 'u'}{4 if f'{name}4' in machine else 8}" for name in "ab"
     )
     words = int(shape.partition("k")[2]) * int(a[1]) // 128
+    _require_known_shape(machine, words)
     rest = f"{shape}.row.col{'.satfinite' * ('SAT' in machine)}.s32.{a}.{b}.s32"
     return _product(machine, rest, words * (2 if shape.startswith("m16") else 1), words)
 
@@ -174,7 +191,8 @@ def multiply_bits(machine: Machine) -> Sequence[Value]:
 
 @lifts("QMMA")
 def multiply_small_floats(machine: Machine) -> Sequence[Value]:
-    sums, words = "f32" if "F32" in machine else "f16", 1 + machine.number("K32")
+    sums, words = "f32" if "F32" in machine else "f16", int(machine["depth"]) // 16
+    _require_known_shape(machine, words)
     types = f"{sums}.{machine['atype']}.{machine['btype']}.{sums}".lower()
     return _product(machine, f"m16n8k{16 * words}.row.col.{types}", 2 * words, words)
 
