@@ -20,6 +20,7 @@ struct thread {
     CUstream own_stream;  // The per-thread stream that was used last.
     CUcontext *contexts;  // The context stack. Its top is current.
     size_t context_count;
+    struct script *script;  // While this is set, work for streams is written into it.
     struct object **pins;
     size_t pin_count, pin_capacity;
 };

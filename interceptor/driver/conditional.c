@@ -1,7 +1,8 @@
 // Conditional nodes. A condition is a word of pinned memory, whose address is its handle. Kernels store to
-// it, and the thread that launched the graph waits for them and chooses what runs next.
+// it, and the host waits for them and chooses what runs next: as a rule in a script.
 #include "entry_points.h"
 #include "graph.h"
+#include "script.h"
 
 struct condition {
     LIST_ENTRY(condition) in_process;
@@ -110,12 +111,53 @@ static CUresult keep_conditional(struct operation *operation) {
     return result;
 }
 
+// It may be a body that the node lacks.
+static uint32_t chosen_body(int type, const uint32_t *condition) {
+    uint32_t value = __atomic_load_n(condition, __ATOMIC_ACQUIRE);
+    return type == CU_GRAPH_COND_TYPE_SWITCH ? value : !value;
+}
+
+// A node as a script has it. The node itself may be gone by then, but its condition waits for the device.
+struct choice {
+    int type;
+    const uint32_t *condition;
+    hipStream_t stream;
+    const struct status_record *status;
+    unsigned count;
+    struct step *bodies[];
+};
+
+static int play_choice(const struct choice *choice) {
+    do {
+        TRY(HIP(StreamSynchronize, choice->stream));
+        uint32_t chosen = chosen_body(choice->type, choice->condition);
+        if (chosen >= choice->count || error_of_stop(choice->status))
+            break;
+        TRY(script_play(choice->bodies[chosen]));
+    } while (choice->type == CU_GRAPH_COND_TYPE_WHILE);
+    return CUDA_SUCCESS;
+}
+
+static CUresult write_choice(const struct conditional *conditional, struct stream *stream) {
+    struct choice *choice = script_allocate(sizeof *choice + conditional->count * sizeof *choice->bodies);
+    REQUIRE_MEMORY(choice);
+    *choice = (struct choice){conditional->type, conditional->condition->value, stream->hip};
+    for (; choice->count < conditional->count; choice->count++) {
+        struct step **outer = script_redirect(&choice->bodies[choice->count]);
+        TRY(graph_run(conditional->bodies[choice->count], stream));
+        script_redirect(outer);
+    }
+    choice->status = stream->context->services.status;
+    return SCRIPT_CALL(play_choice, choice);
+}
+
 static CUresult run_conditional(const struct operation *operation, struct stream *stream) {
     const struct conditional *conditional = &operation->conditional;
+    if (this_thread.script)
+        return write_choice(conditional, stream);
     do {
         TRY(stream_wait(stream));
-        uint32_t value = __atomic_load_n(conditional->condition->value, __ATOMIC_ACQUIRE);
-        uint32_t chosen = conditional->type == CU_GRAPH_COND_TYPE_SWITCH ? value : !value;
+        uint32_t chosen = chosen_body(conditional->type, conditional->condition->value);
         if (chosen >= conditional->count)
             break;
         TRY(graph_run(conditional->bodies[chosen], stream));
@@ -134,7 +176,7 @@ CUresult graph_reset_conditions(struct graph *graph, struct stream *stream) {
         const struct condition *condition =
             operation->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? operation->conditional.condition : NULL;
         if (condition && condition->is_reset)
-            TRY(HIP(MemsetD32Async, (CUdeviceptr)condition->value, condition->initial, 1, stream->hip));
+            TRY(HIP(StreamWriteValue32, stream->hip, condition->value, condition->initial, 0));
         for (size_t i = 0; inner_graph(node, i); i++)
             TRY(graph_reset_conditions(inner_graph(node, i), stream));
     }

@@ -13,7 +13,8 @@
 #include "memory.h"
 #include "pool.h"
 #include "relaunch.h"
-#include "stream.h"
+#include "script.h"
+#include "side_stream.h"
 
 enum { OUTPUT_PATIENCE_SECONDS = 30 };
 
@@ -35,7 +36,7 @@ static CUresult activate(struct context *context) {
     static uint64_t last_id;
     TRY(stream_new_legacy(context));
     context->id = ++last_id;
-    context->sticky_error = CUDA_SUCCESS;
+    context->sticky_error = context->late_error = CUDA_SUCCESS;
     context_reset_settings(context);
     context->active = true;
     return CUDA_SUCCESS;
@@ -57,6 +58,7 @@ static void deactivate(struct context *context) {
         module_unload(LIST_FIRST(&context->modules));
     while (!LIST_EMPTY(&context->streams))
         stream_destroy(LIST_FIRST(&context->streams));
+    side_streams_release(context);
     while (!LIST_EMPTY(&context->events))
         event_destroy(LIST_FIRST(&context->events));
     textures_release(context);
@@ -120,15 +122,20 @@ CUresult context_current(struct context **context) {
 // Waiting
 
 CUresult context_after_wait(struct context *context, CUresult result) {
+    scripts_collect();
     services_print_messages(&context->services);
     if (!context->sticky_error)
         context->sticky_error = services_explain_stop(&context->services);
+    CUresult late_error = context->late_error;
+    if (late_error && !is_fault(result))
+        result = late_error;
     if (is_fault(result)) {
         if (!context->sticky_error && !hip_is_software)  // That names the kernel itself.
             services_explain_fault(&context->services, result);
         context->device->holds_fault = true;
-        context->sticky_error = context->sticky_error ? context->sticky_error : result;
     }
+    if (!context->sticky_error && (late_error || is_fault(result)))
+        context->sticky_error = result;
     if (!context->sticky_error)
         return result;
     relaunches_forget();
@@ -146,9 +153,14 @@ bool context_is_idle(struct context *context) {
     return true;
 }
 
+void context_release_spare(struct context *context) {
+    streams_release_retired(context);
+    pools_release_excess(context);
+}
+
 CUresult context_synchronize(struct context *context) {
     TRY(context_after_wait(context, HIP_WAIT(DeviceSynchronize)));
-    pools_release_excess(context);
+    context_release_spare(context);
     return CUDA_SUCCESS;
 }
 
@@ -169,7 +181,7 @@ void contexts_forget_thread(void) {
     for (struct context *context = LIST_FIRST(&contexts); context;) {
         struct stream *own = context->closing ? NULL : stream_of_this_thread(context);
         if (own && context_pin(context) == CUDA_SUCCESS)
-            stream_destroy(own);
+            stream_retire(own);
         context = LIST_NEXT(context, in_process);
     }
 }

@@ -20,6 +20,8 @@ struct context {
     // The rest starts afresh whenever the context becomes active.
     uint64_t id;
     CUresult sticky_error;
+    _Atomic CUresult late_error;  // From a helper thread. It becomes the sticky one.
+    unsigned retired_streams;
     size_t limits[LIMIT_COUNT];
     int cache_config, shared_config;
     struct stream *legacy_stream;
@@ -47,6 +49,8 @@ CUresult context_synchronize(struct context *context);
 // Call with HIP's result after every wait or query. It prints device messages and finds out about faults.
 CUresult context_after_wait(struct context *context, CUresult result);
 bool context_is_idle(struct context *context);
+// Call after the program has synchronised. It frees what can be freed without waiting.
+void context_release_spare(struct context *context);
 
 void contexts_forget_thread(void);
 void contexts_finish_output(void);

@@ -2,14 +2,14 @@
 #include "array.h"
 #include "entry_points.h"
 #include "memory.h"
-#include "operation.h"
+#include "script.h"
 #include "staging.h"
 
 // One end of a copy.
 struct side {
     CUdeviceptr start;
     size_t pitch, slice;  // Bytes from one row, and from one layer, to the next.
-    bool pageable, plain_device;
+    bool pageable, plain_device, managed;
     const struct device *device;  // Null for host memory.
 };
 
@@ -61,6 +61,7 @@ static CUresult resolve_side(struct side_request request, const CUDA_MEMCPY3D *c
         REQUIRE(request.type == CU_MEMORYTYPE_UNIFIED && read_if_readable(&probe, (void *)(size_t)start, 1));
     bool plain_device = allocation && allocation->kind == MEMORY_DEVICE && !allocation->synchronous;
     *side = (struct side){start, pitch, slice, !allocation, plain_device};
+    side->managed = allocation && allocation->kind == MEMORY_MANAGED;
     side->device = allocation && allocation->kind == MEMORY_DEVICE ? allocation->device : NULL;
     return CUDA_SUCCESS;
 }
@@ -74,15 +75,16 @@ static CUresult resolve(const CUDA_MEMCPY3D *copy, struct side *to, struct side 
     return resolve_side(SIDE_REQUEST(copy, src), copy, from);
 }
 
-bool copy_uses_pageable_memory(const CUDA_MEMCPY3D *copy) {
+bool copy_needs_host(const CUDA_MEMCPY3D *copy) {
     struct side to, from;
-    return !is_empty(copy) && resolve(copy, &to, &from) == CUDA_SUCCESS && (to.pageable || from.pageable);
+    return !is_empty(copy) && resolve(copy, &to, &from) == CUDA_SUCCESS &&
+           (to.pageable || from.pageable || (!to.device && !from.device));
 }
 
 static CUresult copy_bytes(CUdeviceptr to, CUdeviceptr from, size_t size, hipStream_t stream) {
     for (size_t done = 0, piece; done < size; done += piece) {
         piece = bytes_before_seam(to + done, bytes_before_seam(from + done, size - done));
-        TRY(HIP_WAIT(MemcpyAsync, to + done, from + done, piece, HIP_COPY_BY_ADDRESS, stream));
+        TRY(HIP_ENQUEUE(MemcpyAsync, to + done, from + done, piece, HIP_COPY_BY_ADDRESS, stream));
     }
     return CUDA_SUCCESS;
 }
@@ -94,8 +96,8 @@ static CUresult copy_rows(struct side to, struct side from, size_t width, size_t
     bool crosses_devices = to.device && from.device && to.device != from.device;
     if (!crosses_devices && !crosses_seam(to.start, to.pitch * rows) &&
         !crosses_seam(from.start, from.pitch * rows))
-        return HIP_WAIT(Memcpy2DAsync, to.start, to.pitch, from.start, from.pitch, width, rows,
-                        HIP_COPY_BY_ADDRESS, stream);
+        return HIP_ENQUEUE(Memcpy2DAsync, to.start, to.pitch, from.start, from.pitch, width, rows,
+                           HIP_COPY_BY_ADDRESS, stream);
     for (size_t y = 0; y < rows; y++)
         TRY(copy_bytes(to.start + y * to.pitch, from.start + y * from.pitch, width, stream));
     return CUDA_SUCCESS;
@@ -127,8 +129,11 @@ static CUresult run_copy(const struct operation *operation, struct stream *strea
         return CUDA_SUCCESS;
     struct side to, from;
     TRY(resolve(copy, &to, &from));
-    bool is_small_upload =
-        from.pageable && to.device && copy->WidthInBytes * copy->Height * copy->Depth <= STAGING_BYTES;
+    bool within_host = !to.device && !from.device, is_managed = to.managed || from.managed;
+    if (within_host && is_managed && !to.pageable && !from.pageable && host_work_needs_script(stream))
+        return script_run_later(operation, stream);
+    bool is_small_upload = from.pageable && to.device && !this_thread.script &&
+                           copy->WidthInBytes * copy->Height * copy->Depth <= STAGING_BYTES;
     struct staging_buffer *staged = is_small_upload ? staging_take(stream->context->device) : NULL;
     if (staged)
         from = pack_rows(copy, from, staged->data);
@@ -138,7 +143,8 @@ static CUresult run_copy(const struct operation *operation, struct stream *strea
     if (result)
         return context_after_wait(stream->context, result);
     // Pageable memory is the program's again once the call returns, and HIP may not be done with it.
-    return to.pageable || from.pageable ? stream_wait(stream) : CUDA_SUCCESS;
+    // CUDA also promises that a copy within the host has ended.
+    return to.pageable || from.pageable || (within_host && !is_managed) ? stream_wait(stream) : CUDA_SUCCESS;
 }
 
 static CUresult keep_copy(struct operation *operation) {

@@ -144,7 +144,8 @@ CUresult device_select(const struct device *device) {
 
 CUresult device_write(struct device *device, CUdeviceptr to, const void *data, size_t size) {
     if (!device->transfer_stream)
-        TRY(HIP(StreamCreateWithPriority, &device->transfer_stream, CU_STREAM_NON_BLOCKING, 0));
+        TRY(HIP(StreamCreateWithPriority, &device->transfer_stream, CU_STREAM_NON_BLOCKING,
+                HIP_DRIVERS_PRIORITY));
     hipStream_t stream = device->transfer_stream;
     TRY(data ? HIP(MemcpyAsync, to, (CUdeviceptr)data, size, HIP_COPY_BY_ADDRESS, stream)
              : HIP(MemsetD8Async, to, 0, size, stream));

@@ -41,7 +41,7 @@ static CUresult run_record(const struct operation *operation, struct stream *str
 static CUresult run_wait(const struct operation *operation, struct stream *stream) {
     struct event *event;
     TRY(event_find(operation->event, &event));
-    TRY(event_poll_others(event, true));
+    TRY(event_hold_for_others(event, stream));
     return event->recorded ? HIP_WAIT(StreamWaitEvent, stream->hip, event->hip, 0) : CUDA_SUCCESS;
 }
 

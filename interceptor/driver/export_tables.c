@@ -152,7 +152,7 @@ static const struct {
     {"c693336e1121df11a8c368f355d89593", storage_table},
     {"263e88607cd2614392f6bbd5006dfa7e", check_table},
     {"d4082055bde6704b8d34ba123c66e1f2", handshake_table},
-    {"72656477617270206e61746976652031", &native_table},  // Our own.
+    {"72656477617270206e61746976652032", &native_table},  // Our own.
     // The runtime from 12.9 on, and NVRTC, ask for these and do without them.
     {"f8cff95121468b4eb9e2fb469e7c0dd9", NULL},
     {"da9151d33ae6cc41a5c04f26d533e328", NULL},

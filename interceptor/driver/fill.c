@@ -1,7 +1,7 @@
 // The cuMemset family.
 #include "entry_points.h"
 #include "memory.h"
-#include "operation.h"
+#include "script.h"
 
 typedef CUDA_MEMSET_NODE_PARAMS fill;
 
@@ -23,9 +23,9 @@ static CUresult check_fill(const fill *fill) {
 
 static CUresult fill_piece(const fill *fill, CUdeviceptr start, size_t count, hipStream_t stream) {
     switch (fill->elementSize) {
-    case 1: return HIP_WAIT(MemsetD8Async, start, fill->value, count, stream);
-    case 2: return HIP_WAIT(MemsetD16Async, start, fill->value, count, stream);
-    default: return HIP_WAIT(MemsetD32Async, start, fill->value, count, stream);
+    case 1: return HIP_ENQUEUE(MemsetD8Async, start, fill->value, count, stream);
+    case 2: return HIP_ENQUEUE(MemsetD16Async, start, fill->value, count, stream);
+    default: return HIP_ENQUEUE(MemsetD32Async, start, fill->value, count, stream);
     }
 }
 
@@ -43,14 +43,16 @@ static CUresult run_fill(const struct operation *operation, struct stream *strea
     if (is_empty(fill))
         return CUDA_SUCCESS;
     const struct allocation *allocation = allocation_at(fill->dst);
+    if (allocation->kind != MEMORY_DEVICE && host_work_needs_script(stream))
+        return script_run_later(operation, stream);
     CUdeviceptr start = allocation->device_base + (fill->dst - allocation->base);
     size_t row = fill->width * fill->elementSize;
     if (fill->height == 1 || fill->pitch == row)
         return fill_row(fill, start, fill->width * fill->height, stream->hip);
     bool is_bytewise = fill->elementSize == 1 || fill->value == 0;
     if (hip.Memset2DAsync && is_bytewise && !crosses_seam(start, fill->pitch * fill->height))
-        return HIP_WAIT(Memset2DAsync, start, fill->pitch, (uint8_t)fill->value, row, fill->height,
-                        stream->hip);
+        return HIP_ENQUEUE(Memset2DAsync, start, fill->pitch, (uint8_t)fill->value, row, fill->height,
+                           stream->hip);
     for (size_t y = 0; y < fill->height; y++)
         TRY(fill_row(fill, start + y * fill->pitch, fill->width, stream->hip));
     return CUDA_SUCCESS;

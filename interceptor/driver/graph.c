@@ -2,6 +2,7 @@
 #include "graph.h"
 
 #include "entry_points.h"
+#include "graph_memory.h"
 
 enum { MAX_NESTING = 256 };
 
@@ -31,6 +32,7 @@ CUresult node_find_in(const struct graph *graph, CUgraphNode handle, struct node
 static void forget_order(struct graph *graph) {
     free(graph->order);
     graph->order = NULL;
+    graph->branch_count = 0;
 }
 
 // No edge may still lead from it.
@@ -82,7 +84,8 @@ static CUresult fill_node(struct node *node, struct dependencies dependencies,
         TRY(node_find_in(node->graph, dependencies.nodes[i], &edge.from));
         TRY(node_add_edge(node, edge));
     }
-    return node_set_operation(node, operation);
+    bool needs_address = operation->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && !operation->memory.dptr;
+    return needs_address ? graph_memory_place(node, operation) : node_set_operation(node, operation);
 }
 
 CUresult graph_add(struct graph *graph, struct dependencies dependencies, const struct operation *operation,
@@ -121,6 +124,7 @@ static CUresult copy_graph(struct graph *clone, struct graph *original) {
              edge++)
             TRY(node_add_edge(copies[node->mark], (struct edge){copies[edge->from->mark], edge->data}));
     }
+    clone->reuses_memory = original->reuses_memory;
     return graph_share_holdings(clone, original);
 }
 
@@ -237,6 +241,7 @@ static bool remove_edge(struct node *node, const struct node *from) {
 CUresult api_cuGraphDestroyNode(CUgraphNode handle) {
     struct node *node;
     TRY(node_find(handle, &node));
+    REQUIRE(!node->graph->reuses_memory);
     FOR_EACH_NODE(other, node->graph)
         remove_edge(other, node);
     node_destroy(node);
@@ -248,6 +253,7 @@ static CUresult change_edges(CUgraph handle, const CUgraphNode *from, const CUgr
     struct graph *graph;
     TRY(graph_find(handle, &graph));
     REQUIRE((from && to) || !count);
+    REQUIRE(add || !graph->reuses_memory);  // CUDA forbids it in any graph with memory nodes.
     for (size_t i = 0; i < count; i++) {
         struct edge edge = {.data = data ? data[i] : (CUgraphEdgeData){0}};
         struct node *node;

@@ -1,4 +1,4 @@
-// Graphs. They are ours alone: launching one runs its nodes in one stream, in an order that its edges allow.
+// Graphs. They are ours alone: launching one puts its nodes into streams, in an order that its edges allow.
 #pragma once
 
 #include "operation.h"
@@ -18,15 +18,22 @@ struct node {
     size_t dependency_count;
     CUgraphNode original;  // The node that this one was cloned from.
     bool disabled;
-    size_t mark;  // Scratch for whoever walks the graph.
+    bool has_passed_memory_on;  // A later node allocates what this one frees.
+    size_t mark;                // Scratch for whoever walks the graph.
+    // How it is run, while the graph has a count of branches.
+    size_t position;
+    unsigned branch;
+    bool is_awaited;  // By a node of another branch.
 };
 
 struct graph {
     struct object object;
     TAILQ_HEAD(, node) nodes;  // In the order of their creation.
     size_t node_count;
-    struct node **order;  // Each after its dependencies. Null until needed, and after a change.
-    bool is_owned;        // By a node or an executable graph, so the program may not destroy it.
+    struct node **order;    // Each after its dependencies. Null until needed, and after a change.
+    unsigned branch_count;  // Likewise zero.
+    bool reuses_memory;     // So its edges must stay.
+    bool is_owned;          // By a node or an executable graph, so the program may not destroy it.
     bool is_capturing;
     LIST_HEAD(, holding) holdings;
 };
@@ -67,8 +74,10 @@ CUresult conditional_add(struct graph *graph, struct dependencies dependencies,
 CUresult graph_reset_conditions(struct graph *graph, struct stream *stream);
 void graph_release_conditions(const struct graph *graph);
 
-// graph_launch.c
+// graph_run.c
 CUresult graph_run(struct graph *graph, struct stream *stream);
+
+// graph_launch.c
 CUresult executable_find_node(CUgraphExec handle, CUgraphNode original, struct node **node);
 
 // user_object.c

@@ -29,36 +29,6 @@ CUresult executable_find_node(CUgraphExec handle, CUgraphNode original, struct n
 
 // Running
 
-// A node of another context runs there, between two waits on the host.
-static CUresult run_elsewhere(const struct operation *operation, struct context *context,
-                              struct stream *stream) {
-    TRY(stream_wait(stream));
-    TRY(context_use(context));
-    TRY(kind_of(operation)->run(operation, context->legacy_stream));
-    TRY(stream_wait(context->legacy_stream));
-    return device_select(stream->context->device);
-}
-
-static CUresult run_node(const struct operation *operation, struct stream *stream) {
-    if (operation->context && operation->context != stream->context->object.handle) {
-        struct context *context;
-        TRY(context_find(operation->context, &context));
-        return run_elsewhere(operation, context, stream);
-    }
-    // HIP may read pageable memory at once, before earlier nodes have written it.
-    if (operation->type == CU_GRAPH_NODE_TYPE_MEMCPY && copy_uses_pageable_memory(&operation->copy))
-        TRY(stream_wait(stream));
-    return kind_of(operation)->run(operation, stream);
-}
-
-CUresult graph_run(struct graph *graph, struct stream *stream) {
-    TRY(graph_sort(graph));
-    for (size_t i = 0; i < graph->node_count; i++)
-        if (!graph->order[i]->disabled)
-            TRY(run_node(&graph->order[i]->operation, stream));
-    return CUDA_SUCCESS;
-}
-
 static CUresult run_child(const struct operation *operation, struct stream *stream) {
     return graph_run(operation->child, stream);
 }

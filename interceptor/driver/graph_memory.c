@@ -4,6 +4,7 @@
 #include "pool.h"
 
 struct graph_memory {
+    CUgraph home;  // The graph that it was made for, which alone may use it again.
     unsigned nodes;
     bool live;
 };
@@ -45,16 +46,20 @@ bool graph_has_live_memory(struct graph *graph) {
     return false;
 }
 
-static CUresult reserve(CUDA_MEM_ALLOC_NODE_PARAMS *request) {
-    struct device *device;
+static CUresult check_request(const CUDA_MEM_ALLOC_NODE_PARAMS *request, struct device **device) {
     REQUIRE(request->poolProps.allocType == CU_MEM_ALLOCATION_TYPE_PINNED && !request->poolProps.handleTypes);
-    TRY(location_device(&request->poolProps.location, &device));
+    TRY(location_device(&request->poolProps.location, device));
     REQUIRE(request->bytesize && (request->accessDescs || !request->accessDescCount));
     for (size_t i = 0; i < request->accessDescCount; i++)
-        TRY(grant_access(device, &request->accessDescs[i]));
+        TRY(grant_access(*device, &request->accessDescs[i]));
+    return CUDA_SUCCESS;
+}
+
+static CUresult reserve(CUDA_MEM_ALLOC_NODE_PARAMS *request, struct device *device, CUgraph home) {
     TRY(device_select(device));
     SCOPED struct graph_memory *memory = calloc(1, sizeof *memory);
     REQUIRE_MEMORY(memory);
+    memory->home = home;
     struct allocation description = {
         .size = request->bytesize, .owner = OWNER_GRAPH, .keeper = memory, .device = device};
     TRY(device_allocate(device, &description.base, description.size));
@@ -69,10 +74,54 @@ static CUresult reserve(CUDA_MEM_ALLOC_NODE_PARAMS *request) {
     return CUDA_SUCCESS;
 }
 
+// The size of what the node frees, if it is there to be used again on the device. Otherwise zero.
+static size_t bytes_on_offer(const struct node *node, const struct device *device) {
+    if (node->operation.type != CU_GRAPH_NODE_TYPE_MEM_FREE || node->has_passed_memory_on)
+        return 0;
+    const struct allocation *allocation = allocation_at(node->operation.memory.dptr);
+    const struct graph_memory *memory = allocation->keeper;
+    return allocation->device == device && memory->home == node->graph->object.handle ? allocation->size : 0;
+}
+
+// Among the node's ancestors, the one that frees the least that is enough and not far too much.
+static CUresult find_freeing(struct node *node, const struct device *device, size_t size,
+                             struct node **best) {
+    SCOPED struct node **unvisited = calloc(node->graph->node_count, sizeof *unvisited);
+    REQUIRE_MEMORY(unvisited);
+    FOR_EACH_NODE(each, node->graph)
+        each->mark = false;
+    size_t count = 0, least = SIZE_MAX;
+    for (unvisited[count++] = node; count;) {
+        struct node *ancestor = unvisited[--count];
+        size_t offered = bytes_on_offer(ancestor, device);
+        if (offered >= size && offered / 2 <= size && offered < least)
+            least = offered, *best = ancestor;
+        for (size_t i = 0; i < ancestor->dependency_count; i++) {
+            struct node *from = ancestor->dependencies[i].from;
+            if (!from->mark)
+                (unvisited[count++] = from)->mark = true;
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult graph_memory_place(struct node *node, const struct operation *operation) {
+    struct operation placed = *operation;
+    struct device *device;
+    struct node *freeing = NULL;
+    TRY(check_request(&placed.memory, &device));
+    TRY(find_freeing(node, device, placed.memory.bytesize, &freeing));
+    if (freeing) {
+        placed.memory.dptr = freeing->operation.memory.dptr;
+        freeing->has_passed_memory_on = node->graph->reuses_memory = true;
+    } else {
+        TRY(reserve(&placed.memory, device, node->graph->object.handle));
+    }
+    return node_set_operation(node, &placed);
+}
+
 static CUresult keep_memory_node(struct operation *operation) {
     CUDA_MEM_ALLOC_NODE_PARAMS *request = &operation->memory;
-    if (operation->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && !request->dptr)
-        TRY(reserve(request));
     struct graph_memory *memory = memory_at(request->dptr);
     REQUIRE(memory);
     request->accessDescs =

@@ -5,6 +5,8 @@
 #include "graph.h"
 #include "memory.h"
 
+// Gives a new allocation node its operation, with memory that one of its ancestors frees if there is any.
+CUresult graph_memory_place(struct node *node, const struct operation *operation);
 // Frees it for the program. The work that uses it must have been enqueued.
 CUresult graph_memory_free(struct allocation *allocation);
 // Whether a launch would allocate something that an earlier launch has not freed.

@@ -27,6 +27,7 @@ enum hip_attribute {
 };
 
 enum {
+    HIP_DRIVERS_PRIORITY = 1,  // The lowest. CUDA has none like it, so its hardware queues are all ours.
     HIP_COPY_BY_ADDRESS = 4,
     HIP_HOST_PORTABLE = 1,
     HIP_HOST_MAPPED = 2,
@@ -83,6 +84,8 @@ enum { HIP_PROPERTIES_BYTES = 4096, HIP_TARGET_OFFSET_IN_5 = 396, HIP_TARGET_OFF
     X(ModuleOccupancyMaxActiveBlocksPerMultiprocessor,                                                       \
       (int *blocks, hipFunction_t function, int threads, size_t lds_bytes))                                  \
     X(LaunchHostFunc, (hipStream_t stream, CUhostFn function, void *data))                                   \
+    X(StreamWaitValue64, (hipStream_t stream, void *word, uint64_t value, unsigned flags, uint64_t mask))    \
+    X(StreamWriteValue32, (hipStream_t stream, void *word, uint32_t value, unsigned flags))                  \
     X(HostRegister, (void *pointer, size_t size, unsigned flags))                                            \
     X(HostUnregister, (void *pointer))                                                                       \
     X(HostGetDevicePointer, (CUdeviceptr *address, void *pointer, unsigned flags))                           \

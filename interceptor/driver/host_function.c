@@ -1,6 +1,7 @@
 // Functions of the program's that run in a stream's order.
 #include "capture.h"
 #include "entry_points.h"
+#include "hold.h"
 #include "messages.h"
 #include "operation.h"
 
@@ -11,11 +12,12 @@ struct pending_call {
 };
 
 // What earlier kernels printed comes first. The context outlives this, since it waits for its streams.
-static void make_call(void *data) {
+static CUresult make_call(void *data) {
     SCOPED struct pending_call *call = data;
     if (call->messages)
         messages_print(call->messages, call->status);
     call_host_function(call->target.fn, call->target.userData);
+    return CUDA_SUCCESS;
 }
 
 static CUresult keep_host_function(struct operation *operation) {
@@ -29,7 +31,7 @@ static CUresult run_host_function(const struct operation *operation, struct stre
     struct pending_call *call = malloc(sizeof *call);
     REQUIRE_MEMORY(call);
     *call = (struct pending_call){operation->host, services->messages, services->status};
-    CUresult result = HIP_WAIT(LaunchHostFunc, stream->hip, make_call, call);
+    CUresult result = stream_hold(stream, make_call, call);
     if (result)
         free(call);
     return result;

@@ -5,7 +5,9 @@
 #include "entry_points.h"
 #include "environment.h"
 #include "exemption.h"
+#include "hold.h"
 #include "relaunch.h"
+#include "script.h"
 
 static CUresult start_result;
 
@@ -20,6 +22,9 @@ static void after_fork_in_child(void) {
 static void at_exit(void) {
     if (driver_state == DRIVER_READY && driver_close()) {
         contexts_finish_output();
+        scripts_stop();
+        if (holds_are_pending())
+            hip_outlast_exit();  // Their gates are in its memory.
         driver_unlock();
     }
 }

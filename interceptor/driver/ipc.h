@@ -13,3 +13,5 @@ void event_unshare(struct event *event);
 CUresult event_announce(struct event *event, struct stream *stream);
 // Gives CUDA_ERROR_NOT_READY, or waits, while the latest record is another process's and has not ended.
 CUresult event_poll_others(struct event *event, bool wait);
+// Has the stream wait in the same way.
+CUresult event_hold_for_others(struct event *event, struct stream *stream);

@@ -2,7 +2,6 @@
 // its owner's descriptor, so only a process that may inspect the owner can open it.
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,7 +9,9 @@
 #include <unistd.h>
 
 #include "entry_points.h"
+#include "hold.h"
 #include "ipc.h"
+#include "log.h"
 
 enum { HANDLE_VERSION = 0x31657772, POLL_MICROSECONDS = 50 };
 enum { CLOSE_ON_EXEC = 1 };  // MFD_CLOEXEC, which the oldest C library lacks.
@@ -23,6 +24,7 @@ struct ledger {
 struct shared_event {
     struct ledger *ledger;
     int descriptor;
+    atomic_uint users;  // The event, and the records and waits that streams have yet to reach.
 };
 
 union event_handle {
@@ -38,7 +40,7 @@ union event_handle {
 static CUresult attach(struct event *event, int descriptor) {
     void *page = mmap(NULL, sizeof(struct ledger), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (page != MAP_FAILED)
-        event->shared = duplicate(&(struct shared_event){page, descriptor}, sizeof *event->shared);
+        event->shared = duplicate(&(struct shared_event){page, descriptor, 1}, sizeof *event->shared);
     if (event->shared)
         return CUDA_SUCCESS;
     if (page != MAP_FAILED)
@@ -56,26 +58,32 @@ CUresult event_share(struct event *event) {
     return CUDA_ERROR_OPERATING_SYSTEM;
 }
 
-void event_unshare(struct event *event) {
-    SCOPED struct shared_event *shared = event->shared;
-    if (!shared)
+static void let_go(struct shared_event *shared) {
+    if (--shared->users)
         return;
-    HIP_WAIT(EventSynchronize, event->hip);  // The page must outlast note_end.
     munmap(shared->ledger, sizeof *shared->ledger);
     close(shared->descriptor);
+    free(shared);
+}
+
+void event_unshare(struct event *event) {
+    if (event->shared)
+        let_go(event->shared);
 }
 
 struct record {
-    struct ledger *ledger;
+    struct shared_event *shared;
     uint64_t number;
+    pid_t recorder;
 };
 
 static void note_end(void *data) {
     SCOPED struct record *record = data;
-    uint64_t ended = record->ledger->ended;
-    while (ended < record->number &&
-           !atomic_compare_exchange_weak(&record->ledger->ended, &ended, record->number))
+    struct ledger *ledger = record->shared->ledger;
+    uint64_t ended = ledger->ended;
+    while (ended < record->number && !atomic_compare_exchange_weak(&ledger->ended, &ended, record->number))
         continue;
+    let_go(record->shared);
 }
 
 CUresult event_announce(struct event *event, struct stream *stream) {
@@ -87,7 +95,8 @@ CUresult event_announce(struct event *event, struct stream *stream) {
     // The records of one event end in order, so that its own HIP event covers them all.
     CUresult result = event->recorded ? HIP(StreamWaitEvent, stream->hip, event->hip, 0) : CUDA_SUCCESS;
     ledger->recorder = getpid();
-    *record = (struct record){ledger, ++ledger->recorded};
+    event->shared->users++;
+    *record = (struct record){event->shared, ++ledger->recorded};
     if (!result)
         result = HIP(LaunchHostFunc, stream->hip, note_end, record);
     if (result)
@@ -95,19 +104,69 @@ CUresult event_announce(struct event *event, struct stream *stream) {
     return result;
 }
 
+static struct record latest_record(struct shared_event *shared) {
+    uint64_t number = shared->ledger->recorded;
+    return (struct record){shared, number, shared->ledger->recorder};
+}
+
+// kill(2) would take a process that has ended for running, until its parent reaps it.
+static bool is_running(pid_t process) {
+    char path[32], status[128] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno != ENOENT;
+    const char *after_name = read(file, status, sizeof status - 1) > 0 ? strrchr(status, ')') : NULL;
+    close(file);
+    return after_name && strncmp(after_name, ") Z", 3);
+}
+
+static CUresult query_record(const struct record *record) {
+    const struct ledger *ledger = record->shared->ledger;
+    if (record->recorder == getpid() || ledger->ended >= record->number)
+        return CUDA_SUCCESS;
+    if (is_running(record->recorder))
+        return CUDA_ERROR_NOT_READY;
+    return ledger->ended >= record->number ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+static CUresult await_record(const struct record *record) {
+    CUresult state;
+    while ((state = query_record(record)) == CUDA_ERROR_NOT_READY)
+        usleep(POLL_MICROSECONDS);
+    return state;
+}
+
 CUresult event_poll_others(struct event *event, bool wait) {
     if (!event->shared)
         return CUDA_SUCCESS;
-    struct ledger *ledger = event->shared->ledger;
-    uint64_t awaited = ledger->recorded;
-    pid_t recorder = ledger->recorder;
-    while (recorder != getpid() && ledger->ended < awaited) {
-        REQUIRE_OR(kill(recorder, 0) == 0 || errno != ESRCH || ledger->ended >= awaited,
-                   CUDA_ERROR_INVALID_HANDLE);
-        REQUIRE_OR(wait, CUDA_ERROR_NOT_READY);
-        UNLOCKED(usleep(POLL_MICROSECONDS));
+    struct record record = latest_record(event->shared);
+    return wait ? UNLOCKED(await_record(&record)) : query_record(&record);
+}
+
+static CUresult await_for_stream(void *data) {
+    SCOPED struct record *record = data;
+    CUresult result = await_record(record);
+    if (result)
+        say_once("a stream waited for an event of process %d, which ended before it", record->recorder);
+    let_go(record->shared);
+    return result;
+}
+
+CUresult event_hold_for_others(struct event *event, struct stream *stream) {
+    if (!event->shared)
+        return CUDA_SUCCESS;
+    struct record latest = latest_record(event->shared), *record;
+    CUresult result = query_record(&latest);
+    if (result != CUDA_ERROR_NOT_READY)
+        return result;
+    REQUIRE_MEMORY(record = duplicate(&latest, sizeof latest));
+    event->shared->users++;
+    if ((result = stream_hold(stream, await_for_stream, record))) {
+        let_go(event->shared);
+        free(record);
     }
-    return CUDA_SUCCESS;
+    return result;
 }
 
 CUresult api_cuIpcGetEventHandle(CUipcEventHandle *result, CUevent handle) {

@@ -6,6 +6,7 @@
 #include "memory.h"
 #include "operation.h"
 #include "relaunch.h"
+#include "script.h"
 #include "watch.h"
 
 // Room for a block of the largest size on each multiprocessor of the largest GPU.
@@ -107,6 +108,18 @@ static void choose_tile(const struct trailer *trailer, const uint32_t group[3], 
     }
 }
 
+static CUresult dispatch_part(const struct code *code, const unsigned grid[3], const uint32_t group[3],
+                              unsigned lds_bytes, void *arguments, hipStream_t stream) {
+#define SHAPE grid[0], grid[1], grid[2], group[0], group[1], group[2], lds_bytes
+    if (!this_thread.script)
+        return HIP(ModuleLaunchKernel, code->function, SHAPE, stream, &arguments, NULL);
+    size_t size = code->trailer_offset + sizeof(struct trailer);
+    void **list = script_allocate(sizeof *list + size);
+    REQUIRE_MEMORY(list);
+    *list = memcpy(list + 1, arguments, size);
+    return SCRIPT_CALL(hip.ModuleLaunchKernel, code->function, SHAPE, stream, list, NULL);
+}
+
 // Runs without the driver lock.
 static CUresult dispatch(const struct code *code, void *arguments, struct trailer *trailer,
                          hipStream_t stream) {
@@ -121,11 +134,8 @@ static CUresult dispatch(const struct code *code, void *arguments, struct traile
             for (first[0] = 0; first[0] < grid[0]; first[0] += tile[0]) {
                 size[0] = MIN(tile[0], grid[0] - first[0]);
                 size[1] = MIN(tile[1], grid[1] - first[1]);
-                int error =
-                    hip.ModuleLaunchKernel(code->function, size[0], size[1], MIN(tile[2], grid[2] - first[2]),
-                                           group[0], group[1], group[2], lds_bytes, stream, &arguments, NULL);
-                if (error)
-                    return error_of_hip(error);
+                const unsigned part[3] = {size[0], size[1], MIN(tile[2], grid[2] - first[2])};
+                TRY(dispatch_part(code, part, group, lds_bytes, arguments, stream));
             }
         }
     }
@@ -188,8 +198,10 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
         .multiprocessors = device->multiprocessors,
         .clock_khz = device->clock_khz,
         .steady_tick = device->steady_tick,
-        .launch_number = kernel_count_launch(kernel, services),
+        .launch_number = (this_thread.script ? kernel_number_launch : kernel_count_launch)(kernel, services),
     };
+    if (this_thread.script)
+        TRY(script_count_launch(kernel));
     if (variant & VARIANT_SHARED_IN_GLOBAL) {
         size_t shared = align_up(code->static_shared, ARENA_STATIC_ALIGNMENT) + launch->shared_bytes;
         trailer->arena = stream->shared_arena;
@@ -202,7 +214,8 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
     }
     // The variant may have changed while its code was fetched.
     if (!launch->cooperative && !(variant & (VARIANT_SHARED_IN_GLOBAL | VARIANT_LARGE_GRID)) &&
-        chosen.blocks_left && lanes_per_thread(code) == 1 && variant == choose_variant(launch, plain, context))
+        chosen.blocks_left && lanes_per_thread(code) == 1 &&
+        variant == choose_variant(launch, plain, context))
         relaunch_remember(launch->function, function, chosen, trailer);
     return send_to_gpu(launch, code, arguments, stream);
 }

@@ -169,10 +169,15 @@ static inline bool exceeds_lds(const struct code *code, const struct device *dev
     return code->lds_bytes + dynamic_shared > (size_t)device->lds_bytes;
 }
 
-// Gives the launch its number.
-static inline uint64_t kernel_count_launch(struct kernel *kernel, struct services *services) {
+static inline uint64_t kernel_number_launch(struct kernel *kernel, struct services *services) {
     uint64_t number = ++services->launch_count;
     services->launched[number % REMEMBERED_LAUNCHES] = kernel->object.handle;
+    return number;
+}
+
+// Gives the launch its number, and reports it.
+static inline uint64_t kernel_count_launch(struct kernel *kernel, struct services *services) {
+    uint64_t number = kernel_number_launch(kernel, services);
     if (!kernel->launches.unwanted)
         report_launch(&kernel->launches, kernel->name);
     return number;

@@ -13,7 +13,16 @@ void native_work_marker(void *work) {
 static CUresult run_native_work(const struct operation *operation, struct stream *stream) {
     const struct native_work *work = operation->host.userData;
     TRY(device_select(stream->context->device));
-    return UNLOCKED(work->run(work, stream->hip));
+    return UNLOCKED(work->run(work, stream->hip, &stream->native_states));
+}
+
+void native_states_release(struct native_state *_Atomic *states) {
+    for (struct native_state *state; (state = *states);) {
+        *states = state->next;
+        driver_unlock();
+        state->release(state);
+        driver_lock();
+    }
 }
 
 static CUresult keep_native_work(struct operation *operation) {

@@ -3,13 +3,19 @@
 
 #include "common.h"
 
-// The bytes of "redwarp native 1". A table of another layout must get another.
-#define NATIVE_TABLE_ID {{'r', 'e', 'd', 'w', 'a', 'r', 'p', ' ', 'n', 'a', 't', 'i', 'v', 'e', ' ', '1'}}
+// The bytes of "redwarp native 2". A table of another layout must get another.
+#define NATIVE_TABLE_ID {{'r', 'e', 'd', 'w', 'a', 'r', 'p', ' ', 'n', 'a', 't', 'i', 'v', 'e', ' ', '2'}}
+
+// The start of what a library keeps for one stream. The driver releases it once the stream has gone.
+struct native_state {
+    void (*release)(struct native_state *state);  // It also tells whose this is.
+    struct native_state *next;
+};
 
 // The start of a structure of `size` bytes, which a graph keeps a copy of.
 struct native_work {
-    // Enqueues on a hipStream_t, whose device is HIP's current one.
-    CUresult (*run)(const struct native_work *work, void *hip_stream);
+    // Enqueues on a hipStream_t, whose device is HIP's current one. It may add to the stream's states.
+    CUresult (*run)(const struct native_work *work, void *hip_stream, struct native_state *_Atomic *states);
     size_t size;
 };
 
@@ -30,3 +36,4 @@ extern const struct native_table native_table;
 // To a program, such work is a host node with this function.
 void native_work_marker(void *work);
 extern const struct operation_kind native_kind;
+void native_states_release(struct native_state *_Atomic *states);

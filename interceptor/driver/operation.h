@@ -56,5 +56,6 @@ CUresult submit(CUstream handle, const struct operation *operation);
 // For the calls without "Async": uses the default stream, and with `wait` returns when the work is done.
 CUresult submit_blocking(const struct operation *operation, bool wait);
 
-bool copy_uses_pageable_memory(const CUDA_MEMCPY3D *copy);
+// Whether HIP has the calling thread take part, and wait.
+bool copy_needs_host(const CUDA_MEMCPY3D *copy);
 CUresult launch_apply_attribute(struct launch *launch, int id, const CUlaunchAttributeValue *value);

@@ -2,15 +2,20 @@
 
 #include "capture.h"
 #include "entry_points.h"
-#include "pool.h"
+#include "native_work.h"
 #include "relaunch.h"
+#include "script.h"
+
+uint64_t stream_new_id(void) {
+    static uint64_t last_id;
+    return ++last_id;
+}
 
 static CUresult stream_new(struct context *context, struct stream **result) {
-    static uint64_t last_id;
     struct stream *stream = *result = object_new(KIND_STREAM, sizeof *stream);
     REQUIRE_MEMORY(stream);
     stream->context = context;
-    stream->id = ++last_id;
+    stream->id = stream_new_id();
     LIST_INSERT_HEAD(&context->streams, stream, in_context);
     return CUDA_SUCCESS;
 }
@@ -19,31 +24,85 @@ CUresult stream_new_legacy(struct context *context) {
     return stream_new(context, &context->legacy_stream);
 }
 
+static bool is_retired_and_idle(const struct stream *stream) {
+    return stream->is_retired && HIP(StreamQuery, stream->hip) != CUDA_ERROR_NOT_READY;
+}
+
+static bool has_memory(const struct stream *stream) {
+    return stream->shared_arena || stream->native_states;
+}
+
+// Freeing memory waits for the whole device, so a stream that has any stays until the context is idle.
+void streams_release_retired(struct context *context) {
+    for (struct stream *stream = LIST_FIRST(&context->streams); stream && context->retired_streams;) {
+        bool goes = is_retired_and_idle(stream) && (!has_memory(stream) || context_is_idle(context));
+        if (goes)
+            stream_destroy(stream);
+        stream = goes ? LIST_FIRST(&context->streams) : LIST_NEXT(stream, in_context);
+    }
+}
+
+static struct stream *revive(struct context *context, unsigned flags, int priority) {
+    struct stream *stream;
+    LIST_FOREACH(stream, &context->streams, in_context) {
+        if (stream->flags == flags && stream->priority == priority && is_retired_and_idle(stream) &&
+            handle_open(&stream->object, KIND_STREAM) == CUDA_SUCCESS) {
+            stream->is_retired = false;
+            stream->id = stream_new_id();
+            context->retired_streams--;
+            break;
+        }
+    }
+    return stream;
+}
+
 static CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **result) {
+    priority = MAX(GREATEST_PRIORITY, MIN(priority, LEAST_PRIORITY));
+    if (context->retired_streams && (*result = revive(context, flags, priority)))
+        return CUDA_SUCCESS;
+    streams_release_retired(context);
     TRY(stream_new(context, result));
     struct stream *stream = *result;
     stream->flags = flags;
-    stream->priority = MAX(GREATEST_PRIORITY, MIN(priority, LEAST_PRIORITY));
-    CUresult error = HIP(StreamCreateWithPriority, &stream->hip, flags, stream->priority);
+    stream->priority = priority;
+    CUresult error = HIP(StreamCreateWithPriority, &stream->hip, flags, priority);
     if (error)
         stream_destroy(stream);
     return error;
 }
 
-void stream_destroy(struct stream *stream) {
-    LIST_REMOVE(stream, in_context);
+static void take_from_program(struct stream *stream) {
     handle_close(&stream->object);
     object_await_sole_use(&stream->object);
     relaunch_unbind();
     capture_abandon(stream);
+    free(stream->hints.items);
+    stream->hints = (struct hints){0};
+    stream->owner = NULL;
     device_select(stream->context->device);
-    if (stream->shared_arena) {
-        stream_wait(stream);
+}
+
+void stream_retire(struct stream *stream) {
+    take_from_program(stream);
+    stream->is_retired = true;
+    stream->context->retired_streams++;
+    streams_release_retired(stream->context);
+}
+
+void stream_release_memory(struct stream *stream) {
+    if (stream->shared_arena)
         HIP_WAIT(Free, stream->shared_arena);
-    }
+    stream->shared_arena = 0;
+    native_states_release(&stream->native_states);
+}
+
+void stream_destroy(struct stream *stream) {
+    LIST_REMOVE(stream, in_context);
+    stream->context->retired_streams -= stream->is_retired;
+    take_from_program(stream);
+    stream_release_memory(stream);
     if (stream->hip)
         HIP_WAIT(StreamDestroy, stream->hip);
-    free(stream->hints.items);
     object_delete(&stream->object);
 }
 
@@ -83,6 +142,8 @@ CUresult stream_find(CUstream handle, struct stream **stream) {
 }
 
 CUresult stream_wait(struct stream *stream) {
+    if (this_thread.script)
+        return SCRIPT_CALL(hip.StreamSynchronize, stream->hip);
     return context_after_wait(stream->context, HIP_WAIT(StreamSynchronize, stream->hip));
 }
 
@@ -105,7 +166,7 @@ CUresult api_cuStreamDestroy_v2(CUstream handle) {
     REQUIRE_OR(stream, CUDA_ERROR_INVALID_HANDLE);
     struct context *context = stream->context;
     TRY(context_pin(context));
-    stream_destroy(stream);
+    stream_retire(stream);
     return context->sticky_error;
 }
 
@@ -115,7 +176,7 @@ CUresult api_cuStreamSynchronize(CUstream handle) {
     TRY(captures_forbid_using(stream));
     TRY(captures_forbid_unsafe_call());
     TRY(stream_wait(stream));
-    pools_release_excess(stream->context);
+    context_release_spare(stream->context);
     return CUDA_SUCCESS;
 }
 

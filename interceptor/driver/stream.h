@@ -32,6 +32,14 @@ struct stream {
     int priority;
     struct hints hints;
     CUdeviceptr shared_arena;
+    struct native_state *_Atomic native_states;  // What AMD's libraries keep for it.
+    bool is_retired;                             // The program has destroyed it.
+    bool is_being_held;
+    struct loan {  // Of a side stream.
+        uint64_t borrower;
+        unsigned scripts;  // That use it, and have not been played yet.
+        bool is_out;
+    } loan;
     struct capture *capture;
     struct frontier frontier;
 };
@@ -53,7 +61,13 @@ CUresult stream_find(CUstream handle, struct stream **stream);
 CUresult stream_new_legacy(struct context *context);
 struct stream *stream_of_this_thread(struct context *context);
 CUresult stream_wait(struct stream *stream);
+uint64_t stream_new_id(void);
+// Takes it from the program without waiting. It goes once its work is done, or serves as a new one.
+void stream_retire(struct stream *stream);
+void streams_release_retired(struct context *context);
+// These two wait for the device.
 void stream_destroy(struct stream *stream);
+void stream_release_memory(struct stream *stream);
 
 static inline bool stream_is_legacy(const struct stream *stream) {
     return stream == stream->context->legacy_stream;

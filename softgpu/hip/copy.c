@@ -69,7 +69,8 @@ static hipError_t copy(void *to, size_t to_pitch, const void *from, size_t from_
     // A copy within the device never makes it wait.
     bool within_device = transfer.to.on_device && transfer.from.on_device;
     bool reads_now = transfer.from.pageable && !(call == RECTANGLE && transfer.to.on_device);
-    if (transfer.to.pageable || reads_now || (call == SYNCHRONOUS && !within_device))
+    bool within_host = !transfer.to.on_device && !transfer.from.on_device;
+    if (transfer.to.pageable || reads_now || within_host || (call == SYNCHRONOUS && !within_device))
         return submit_and_wait(stream, as_command(transfer));
     submit(stream, as_command(transfer));
     return hipSuccess;
@@ -82,6 +83,8 @@ static hipError_t fill(void *to, size_t pitch, u32 pattern, size_t width, size_t
     struct transfer transfer = {{run_fill}, .width = width, .height = height, .pattern = pattern};
     TRY(locate_rows(to, pitch, width, height, &transfer.to));
     REQUIRE(!transfer.to.pageable, hipErrorInvalidValue);
+    if (!transfer.to.on_device)  // HIP 6 waits for the stream, and has the host do it.
+        return submit_and_wait(stream, as_command(transfer));
     submit(stream, as_command(transfer));
     return hipSuccess;
 }

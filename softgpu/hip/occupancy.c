@@ -25,7 +25,8 @@ HIP_FUNCTION(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
     const struct target *target = function->module->device->target;
     const struct kernel_metadata *kernel = function->metadata;
     REQUIRE(kernel->wave_size, hipErrorInvalidValue);
-    unsigned simds = SIMDS_PER_MULTIPROCESSOR / (kernel->uses_wgp_mode ? 1 : units_per_multiprocessor(target));
+    unsigned units = kernel->uses_wgp_mode ? 1 : units_per_multiprocessor(target);
+    unsigned simds = SIMDS_PER_MULTIPROCESSOR / units;
     u64 lds_bytes = kernel->lds_bytes + MIN(shared_bytes, UINT32_MAX);
     u64 lanes = simds * waves_per_simd(target, kernel) * kernel->wave_size;
     *blocks = threads <= MAX_BLOCK_THREADS ? lanes / round_up(threads, kernel->wave_size) : 0;

@@ -3,7 +3,6 @@
 import re
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 from end_to_end.checks import assert_passes
@@ -11,7 +10,7 @@ from end_to_end.checks import assert_passes
 from redwarp.recompile.targets import TARGETS
 from support.nvidia import PROGRAMS
 from support.programs import PROGRAMS_BY_TARGET, build
-from support.redwarp import PROGRAM_ENVIRONMENT, redwarp, run_program
+from support.redwarp import PROGRAM_ENVIRONMENT, redwarp, rocm_release, run_program
 
 pytestmark = pytest.mark.rocm
 
@@ -19,11 +18,6 @@ pytestmark = pytest.mark.rocm
 @pytest.fixture(scope="module")
 def faulty():
     return build(PROGRAMS / "faults" / "stopping_kernels.cu")
-
-
-def rocm_release():
-    [library] = Path(PROGRAM_ENVIRONMENT["ROCM_PATH"], "lib").glob("libamdhip64.so.*.*")
-    return tuple(map(int, library.name.split(".")[2:4]))
 
 
 @pytest.mark.parametrize("target", PROGRAMS_BY_TARGET)

@@ -5,11 +5,9 @@ import json
 import pytest
 
 from support.nvidia import ROOT, nvcc
-from support.redwarp import PROGRAM_ENVIRONMENT, redwarp
+from support.redwarp import PROGRAM_ENVIRONMENT, redwarp, rocm_release
 
 pytestmark = pytest.mark.rocm
-
-RELEASE = ".".join(PROGRAM_ENVIRONMENT.get("ROCM_PATH", "").rpartition("-")[2].split(".")[:2])
 
 
 @pytest.fixture
@@ -45,7 +43,7 @@ def test_sync_names_the_kernel_that_faults(on_rocm, troubles):
         "while kernel stray(int*) was running",
         "kernel stray(int*) gave CUDA_ERROR_ILLEGAL_ADDRESS",
     )
-    assert (failed if RELEASE.startswith("7") else aborted) in said
+    assert (failed if rocm_release() >= (7, 0) else aborted) in said
 
 
 def findings_on_rocm(on_rocm):
@@ -58,7 +56,7 @@ def findings_on_rocm(on_rocm):
 
 def test_the_doctor_reads_rocms_release(on_rocm):
     found = findings_on_rocm(on_rocm)
-    assert found[0]["text"].partition(",")[0] == RELEASE
+    assert found[0]["text"].partition(",")[0] == ".".join(map(str, rocm_release()))
     assert {finding["state"] for finding in found} == {"ok"}
 
 

@@ -7,6 +7,12 @@ int rocblas_create_handle(void **handle) {
   return !(*handle = malloc(1));
 }
 
+int rocblas_destroy_handle(void *handle) {
+  puts("no handle");
+  free(handle);
+  return fflush(stdout);
+}
+
 #define ACCEPTS(name)                                                          \
   int rocblas_##name() { return 0; }
 ACCEPTS(set_stream)

@@ -82,6 +82,11 @@ def test_narrow_products_on_rocblas(on_rocm, types):
 
 
 @pytest.mark.rocm
+def test_a_narrow_result_of_rocblas_is_rounded_once(on_rocm):
+    assert kernels(on_rocm("forwarded.narrow_epilogue")) == {"redwarp_entrywise_f32"}
+
+
+@pytest.mark.rocm
 def test_transforms_on_hipfft(on_rocm):
     assert kernels(on_rocm("forwarded.transforms")) == set()
 

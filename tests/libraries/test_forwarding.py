@@ -62,6 +62,34 @@ launch(), launch()
     assert result.report["launches"] == 0
 
 
+def test_a_handle_goes_with_its_stream(run):
+    script = """
+call, _ = multiply(S, 5)
+for _ in range(3):
+    library.SetStream_v2(blas, stream := gpu.new_stream())
+    call(), call()
+    gpu.cu.StreamDestroy_v2(stream)
+    print("destroyed")
+library.SetStream_v2(blas, None)
+call()
+gpu.cu.DevicePrimaryCtxReset_v2(0)
+"""
+    lines = [line for line in run(script, ["gfx1100"]).stdout.splitlines() if "alpha" not in line]
+    assert lines == ["handle", "no handle", "destroyed"] * 3 + ["handle", "no handle"]
+
+
+def test_a_narrow_product_with_an_epilogue_stays_in_singles_until_that(run):
+    script = """
+import lt
+matmul, offsets = lt.Matmul((68, F16, F16, S), (16, 8, 24)), vector(F16, F16.draw(16), 1)
+matmul.set({lt.EPILOGUE: np.int32(lt.BIAS), lt.BIAS_POINTER: offsets})
+matmul.run(2, 1)
+"""
+    result = run(script, ["gfx1100"])
+    assert result.stdout.splitlines() == ["handle", "112 111, 16x8x24, alpha 1, beta 0, types 150 151 151"]
+    assert result.report["launches_by_kernel"] == {"redwarp_entrywise_f32": 1}
+
+
 @pytest.mark.parametrize(
     ("rows", "cards", "reason"),
     [(5, ["gfx1101", "gfx11000"], "has no kernels for gfx1100"), (7, ["gfx1100"], "refused a product")],

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+import pytest
+
 from support.nvidia import ROOT, TOOLKIT, nvcc
 from support.redwarp import GPU, PROGRAM_ENVIRONMENT, TIMEOUT_SECONDS
 
@@ -22,17 +24,13 @@ CASES = [
     for source in sorted(SOURCES.glob("*.cc"))
     for name in re.findall(r"^(?:BARE_)?CASE\((\w+)\)", source.read_text(), re.MULTILINE)
 ]
-NOT_FOR_ROCM = {
-    "an_illegal_address_is_sticky",  # ROCm aborts the process.
-    "arrays_and_objects_give_their_memory_back",  # HIP keeps some for itself.
-    # A host function that blocks holds up other streams too.
-    "the_legacy_stream_waits_for_blocking_streams_only",
-    "each_thread_has_a_default_stream_of_its_own",
-    # The emulated /dev/kfd has no links between cards, and exports no memory.
-    "two_devices_reach_each_other_once_enabled",
-    "two_devices_share_a_pool_on_request",
-    "two_processes_share_device_memory",
-}
+
+
+def cases_for_rocm(major):
+    aborts = pytest.mark.xfail(major < 7, reason="ROCm aborts the process at a fault", strict=True)
+    return [
+        pytest.param(name, marks=aborts) if name == "an_illegal_address_is_sticky" else name for name in CASES
+    ]
 
 
 def built(name, inputs, *command):

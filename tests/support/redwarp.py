@@ -13,6 +13,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from redwarp.interceptor.rocm import find_rocm
+
 REDWARP = Path(sys.executable).with_name("redwarp")
 GPU = os.environ.get("REDWARP_TEST_GPU", "soft")
 PROGRAM_ENVIRONMENT = {"REDWARP_SOFTGPU": "strict"} | dict(
@@ -20,6 +22,12 @@ PROGRAM_ENVIRONMENT = {"REDWARP_SOFTGPU": "strict"} | dict(
 )
 # Only a guard against hangs.
 TIMEOUT_SECONDS = 600
+
+
+def rocm_release():
+    """Of the HIP that `--gpu amd` opens."""
+    library = find_rocm(os.environ | PROGRAM_ENVIRONMENT).hip.resolve()
+    return tuple(map(int, library.name.split(".")[2:4]))
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import pytest
 
 from support.debian import from_debian_release
-from support.driver_cases import CASES, LIBRARIES, NOT_FOR_ROCM, SOFTWARE_GPU, CaseRunner
+from support.driver_cases import LIBRARIES, SOFTWARE_GPU, CaseRunner, cases_for_rocm
 
 # It comes with all that it needs, down to the C library, so that it runs on any machine.
 PACKAGES = """libamdhip64-5 libhsa-runtime64-1 libhsakmt1 libamd-comgr2 libllvm17t64 libdrm2 libdrm-amdgpu1
@@ -14,7 +14,7 @@ KFD = SOFTWARE_GPU.with_name("libredwarp-softgpu-kfd.so")
 pytestmark = pytest.mark.workload
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name not in NOT_FOR_ROCM])
+@pytest.mark.parametrize("name", cases_for_rocm(5))
 def test_case(name, tmp_path):
     folder = from_debian_release("rocm-5.7", "trixie", *PACKAGES.split()) / "usr/lib/x86_64-linux-gnu"
     loader = [folder / "ld-linux-x86-64.so.2", "--library-path", f"{LIBRARIES}:{folder}", "--preload", KFD]

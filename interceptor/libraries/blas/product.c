@@ -142,6 +142,27 @@ static int multiply_tiles(CUstream stream, struct product p) {
                                 block, &p, stream));
 }
 
+// So that a narrow result is rounded once, rocBLAS leaves the bare product in f32 for a kernel to finish.
+static int multiply_through_singles(CUstream stream, struct product p) {
+    struct product bare = {p.a, p.b, .d = dense(R_32F, NULL, p.m), .alpha = constant(R_32F, 1),
+                           .beta = constant(R_32F, 0), .m = p.m, p.n, p.k, p.batches};
+    size_t bytes;
+    CUdeviceptr sums;
+    if (is_zero(p.alpha) || !p.a.base || !p.b.base || !rocblas_takes(stream, &bare) ||
+        __builtin_mul_overflow(bare.d.batch_step = p.m * p.n, p.batches * sizeof(float), &bytes) ||
+        cuMemAllocAsync(&sums, bytes, stream))
+        return multiply_tiles(stream, p);
+    bare.d.base = (void *)sums;
+    CUresult forwarded = rocblas_multiply(stream, &bare);
+    struct product rest = p;
+    rest.a = bare.d, rest.b.base = NULL;
+    int status = forwarded ? status_of(forwarded) : multiply_entries(stream, rest);
+    if (forwarded == CUDA_ERROR_NOT_SUPPORTED)
+        status = multiply_tiles(stream, p);
+    cuMemFreeAsync(sums, stream);
+    return status;
+}
+
 int multiply(CUstream stream, struct product p) {
     if (!p.m || !p.n || !p.batches)
         return SUCCESS;
@@ -153,10 +174,13 @@ int multiply(CUstream stream, struct product p) {
         p = turned(p);
     if (p.n == 1 && p.a.type != R_8I && is_plain(p.b) && is_plain(p.d))
         return multiply_vector(stream, p);
+    bool has_epilogue = p.bias.base || p.activation;
+    if (has_epilogue && facts_of(p.d.type).size == 2)
+        return multiply_through_singles(stream, p);
     CUresult forwarded = rocblas_multiply(stream, &p);
     if (forwarded == CUDA_ERROR_NOT_SUPPORTED)
         return multiply_tiles(stream, p);
-    if (forwarded || (!p.bias.base && !p.activation))
+    if (forwarded || !has_epilogue)
         return status_of(forwarded);
     p.a = p.d, p.b.base = NULL, p.alpha = constant(p.d.type, 1), p.beta = constant(p.d.type, 0);
     return multiply_entries(stream, p);

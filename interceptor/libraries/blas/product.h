@@ -74,6 +74,7 @@ int gemm_scale_type(int compute_type, int a_type, int b_type, int c_type, int *s
 int multiply(CUstream stream, struct product product);
 // Leaves out the bias and the activation. CUDA_ERROR_NOT_SUPPORTED leaves the product to our kernels.
 CUresult rocblas_multiply(CUstream stream, const struct product *product);
+bool rocblas_takes(CUstream stream, const struct product *product);
 // Takes a(i, j) b(i, j) for the product, or a(i, j) alone without a b.
 int multiply_entries(CUstream stream, struct product product);
 // Sums each row of `matrices`, which are m by k, into the one column of `sums`.

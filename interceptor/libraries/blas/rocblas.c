@@ -3,6 +3,7 @@
 
 #include <glob.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "../common/rocm.h"
@@ -17,15 +18,14 @@ static struct {
 // It guards everything here, and the calls of rocBLAS.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-// A handle owns a workspace, so each stream of each device has its own. They outlive any graph.
-static struct stream_handle {
-    const char *target;  // The driver keeps one copy for each device.
-    void *stream, *handle;
-    struct stream_handle *next;
-} *stream_handles;
+// A handle owns a workspace, so each stream has its own.
+struct stream_handle {
+    struct native_state state;
+    void *handle;
+};
 
 static struct known_device {
-    const char *target;
+    const char *target;  // The driver keeps one copy for each device.
     bool is_served;
     struct known_device *next;
 } *known_devices;
@@ -62,18 +62,30 @@ static bool is_served(const struct native_device *device) {
     return known.is_served;
 }
 
-static int find_handle(const char *target, void *stream, void **handle) {
-    for (struct stream_handle *known = stream_handles; known; known = known->next) {
-        if (known->target == target && known->stream == stream) {
-            *handle = known->handle;
+static void release_handle(struct native_state *state) {
+    SCOPED struct stream_handle *own = (struct stream_handle *)state;
+    rocblas.destroy_handle(own->handle);
+}
+
+static int find_handle(void *stream, struct native_state *_Atomic *states, void **handle) {
+    for (struct native_state *state = *states; state; state = state->next) {
+        if (state->release == release_handle) {
+            *handle = ((struct stream_handle *)state)->handle;
             return 0;
         }
     }
     TRY(rocblas.create_handle(handle));
-    TRY(rocblas.set_atomics_mode(*handle, ROCBLAS_NO_ATOMICS));
-    TRY(rocblas.set_stream(*handle, stream));
-    struct stream_handle known = {target, stream, *handle, stream_handles};
-    stream_handles = duplicate(&known, sizeof known) ?: stream_handles;
+    struct stream_handle *own = duplicate(&(struct stream_handle){{release_handle}, *handle}, sizeof *own);
+    int status = own ? rocblas.set_atomics_mode(*handle, ROCBLAS_NO_ATOMICS) : ROCBLAS_MEMORY_ERROR;
+    status = status ?: rocblas.set_stream(*handle, stream);
+    if (status) {
+        rocblas.destroy_handle(*handle);
+        free(own);
+        return status;
+    }
+    // cuBLAS and cuBLASLt each have a copy of this file, and of its lock.
+    while (!atomic_compare_exchange_weak(states, &own->state.next, &own->state))
+        continue;
     return 0;
 }
 
@@ -94,16 +106,13 @@ struct factor {
 
 struct gemm {
     struct native_work work;
-    const char *target;
     struct operand a, b, c, d;
     struct factor alpha, beta;
     int m, n, k, batches, compute_type;
     bool has_pointer_arrays;
 };
 
-static int call_gemm(const struct gemm *g, void *stream) {
-    void *handle;
-    TRY(find_handle(g->target, stream, &handle));
+static int call_gemm(const struct gemm *g, void *handle) {
     TRY(rocblas.set_pointer_mode(handle,
                                  g->alpha.on_device ? ROCBLAS_DEVICE_POINTERS : ROCBLAS_HOST_POINTERS));
 #define MATRIX(x) g->x.base, g->x.type, g->x.leading
@@ -116,9 +125,10 @@ static int call_gemm(const struct gemm *g, void *stream) {
                                  : rocblas.gemm_strided_batched_ex(ARGUMENTS(STRIDED));
 }
 
-static CUresult run_gemm(const struct native_work *work, void *stream) {
+static CUresult run_gemm(const struct native_work *work, void *stream, struct native_state *_Atomic *states) {
+    void *handle;
     pthread_mutex_lock(&lock);
-    int status = call_gemm((const struct gemm *)work, stream);
+    int status = find_handle(stream, states, &handle) ?: call_gemm((const struct gemm *)work, handle);
     pthread_mutex_unlock(&lock);
     if (!status || status == ROCBLAS_PERFORMANCE_DEGRADED)
         return CUDA_SUCCESS;
@@ -175,14 +185,21 @@ static bool read_product(const struct product *p, struct gemm *g) {
            g->d.operation == ROCBLAS_NONE;
 }
 
-CUresult rocblas_multiply(CUstream stream, const struct product *product) {
+static bool prepare(CUstream stream, const struct product *product, struct gemm *gemm) {
     struct native_device device;
-    struct gemm gemm;
-    if (!read_product(product, &gemm) || !rocm_describe(stream, &device))
-        return CUDA_ERROR_NOT_SUPPORTED;
+    if (!read_product(product, gemm) || !rocm_describe(stream, &device))
+        return false;
     pthread_mutex_lock(&lock);
     bool served = is_served(&device);
     pthread_mutex_unlock(&lock);
-    gemm.target = device.target;
-    return served ? rocm_submit(stream, &gemm.work) : CUDA_ERROR_NOT_SUPPORTED;
+    return served;
+}
+
+bool rocblas_takes(CUstream stream, const struct product *product) {
+    return prepare(stream, product, &(struct gemm){});
+}
+
+CUresult rocblas_multiply(CUstream stream, const struct product *product) {
+    struct gemm gemm;
+    return prepare(stream, product, &gemm) ? rocm_submit(stream, &gemm.work) : CUDA_ERROR_NOT_SUPPORTED;
 }

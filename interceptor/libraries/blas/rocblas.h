@@ -32,6 +32,7 @@ enum {
 
 #define ROCBLAS_FUNCTIONS(X)                                                                                 \
     X(create_handle, (void **handle))                                                                        \
+    X(destroy_handle, (void *handle))                                                                        \
     X(set_stream, (void *handle, void *stream))                                                              \
     X(set_pointer_mode, (void *handle, int mode))                                                            \
     X(set_atomics_mode, (void *handle, int mode))                                                            \

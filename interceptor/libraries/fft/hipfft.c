@@ -75,7 +75,7 @@ static int call(void *plan, int type, struct execution e) {
     }
 }
 
-static CUresult run_transform(const struct native_work *work, void *stream) {
+static CUresult run_transform(const struct native_work *work, void *stream, struct native_state *_Atomic *) {
     const struct transform *transform = (const struct transform *)work;
     void *plan = plan_in_hipfft(transform->handle);
     REQUIRE_OR(plan, CUDA_ERROR_INVALID_HANDLE);

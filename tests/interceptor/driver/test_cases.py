@@ -2,29 +2,37 @@
 
 import pytest
 
-from support.driver_cases import CASES, DRIVER, NOT_FOR_ROCM, CaseRunner, built, installation
+from support.driver_cases import CASES, DRIVER, CaseRunner, built, cases_for_rocm, installation
 from support.nvidia import ROOT
-from support.redwarp import GPU
+from support.redwarp import GPU, rocm_release
 
 NOT_FOR_NVIDIA = {
     # CUDA leaves these undefined, and NVIDIA's driver crashes.
     "null_stale_and_foreign_handles_are_errors",
     "an_image_that_is_cut_short_is_refused_without_a_crash",
     "a_context_can_be_destroyed_under_threads_that_use_it",
+    "a_wait_for_a_process_that_dies_is_an_error",
     "an_alloca_past_the_stack_stops_its_kernel",
     # It runs one host function at a time, keeps memory for itself, and finds a clash of names sooner.
     "the_legacy_stream_waits_for_blocking_streams_only",
     "arrays_and_objects_give_their_memory_back",
+    "a_host_function_that_blocks_holds_up_only_its_own_stream",
     "a_failed_link_is_explained_in_its_log",
     # These are unkind to a card that others use, or need two.
     "running_out_of_memory_can_be_recovered_from",
     "the_process_can_exit_while_threads_and_kernels_run",
+    "the_process_can_exit_while_a_graph_loops",
     *(name for name in CASES if name.startswith("two_devices")),
 }
-LEFT_OUT = {"amd": NOT_FOR_ROCM, "nvidia": NOT_FOR_NVIDIA}.get(GPU, ())
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name not in LEFT_OUT])
+def cases():
+    if GPU == "amd":
+        return cases_for_rocm(rocm_release()[0])
+    return [name for name in CASES if GPU != "nvidia" or name not in NOT_FOR_NVIDIA]
+
+
+@pytest.mark.parametrize("name", cases())
 def test_case(name, tmp_path):
     CaseRunner(tmp_path).run(name).assert_passed()
 

@@ -72,6 +72,12 @@ def test_launch_counts_survive_a_sudden_end(runner):
     assert [event["kernel"] for event in outcome.events if event["event"] == "kernel"] == ["add", "multiply"]
 
 
+def test_each_lap_of_a_graphs_loop_is_counted(runner):
+    events = runner.run("a_loop_starts_from_its_default_at_each_launch").assert_passed().events
+    counts = {event["kernel"]: event["count"] for event in events if event["event"] == "launches"}
+    assert counts == {"add": 17, "choose": 17}  # From 3 to 10, and from 10 to 20.
+
+
 def test_a_grid_too_long_for_hip_is_split(idle_runner):
     output = idle_runner.run("launches_a_vast_grid").assert_passed().stdout
     next_block = 0

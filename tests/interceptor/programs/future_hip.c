@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 int hipRuntimeGetVersion(int *version) {
-    fprintf(stderr, "%s queues, override %s\n", getenv("GPU_MAX_HW_QUEUES"), getenv("HSA_OVERRIDE_GFX_VERSION"));
+    fprintf(stderr, "%s queues, override %s\n", getenv("GPU_MAX_HW_QUEUES"),
+            getenv("HSA_OVERRIDE_GFX_VERSION"));
     *version = 80100000;
     return 0;
 }

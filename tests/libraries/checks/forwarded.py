@@ -8,7 +8,7 @@ import numpy as np
 from cublas import Handle, library
 from gpu import captured, new_stream
 from level3 import MIXED, TYPES, Product, triangular
-from operands import LOWER, D, H, N, T, Z, matrix, vector
+from operands import BF16, F16, LOWER, D, H, N, S, T, Z, matrix, operated, vector
 
 
 def products(letter):
@@ -47,6 +47,18 @@ def epilogue(_):
     matmul.expect(np.maximum(2 * matmul.product + matmul.addend + offsets.values[:, None], 0))
 
 
+def narrow_epilogue(name):
+    """The bias takes nearly all of the product away, and leaves what a rounding before it would have lost."""
+    kind, large = {"f16": (F16, 4096), "bf16": (BF16, 512)}[name]
+    matmul, offsets = lt.Matmul((68, kind, kind, S), (16, 8, 24)), vector(kind, np.full(16, -large), 1)
+    a, b = np.zeros((1, 16, 24)), np.ones((1, 24, 8))
+    a[0, :, :2] = large, 1
+    matmul.a, matmul.b = lt.operand(kind, operated(T, a)), lt.operand(kind, b)
+    matmul.set({lt.EPILOGUE: np.int32(lt.BIAS), lt.BIAS_POINTER: offsets})
+    matmul.run(1, 0)
+    matmul.expect(np.ones((1, 16, 8)))
+
+
 def solve(_):
     blas, (values, stored) = Handle(), triangular(Z, 40, LOWER, 0)
     b = matrix(Z, Z.draw(3, 40))
@@ -70,6 +82,7 @@ CHECKS = {
     products: TYPES,
     narrow_products: ["f16", "f16-to-f32", "bf16", "i8"],
     epilogue: [""],
+    narrow_epilogue: ["f16", "bf16"],
     solve: [""],
     transforms: ["C2C", "R2C", "Z2D"],
 }

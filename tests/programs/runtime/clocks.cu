@@ -14,7 +14,8 @@ __global__ void read_clocks(Reading *reading) {
 }
 
 static double now() {
-    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now().time_since_epoch()).count();
+    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
 }
 
 // A reading, and the host's times between which it was taken.

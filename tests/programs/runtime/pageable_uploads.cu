@@ -17,7 +17,8 @@ static cudaStream_t stream;
 template <class Upload, class Download>
 void check(const char *what, size_t width, size_t rows, Upload upload, Download download) {
     auto source = tabulate<char>(2 * width * rows, scramble);
-    auto wanted = tabulate<char>(width * rows, [&](int i) { return source[i / width * 2 * width + i % width]; });
+    auto wanted =
+        tabulate<char>(width * rows, [&](int i) { return source[i / width * 2 * width + i % width]; });
     *flag = 0;
     wait_for<<<1, 1, 0, stream>>>(flag);
     std::promise<void> overwritten;

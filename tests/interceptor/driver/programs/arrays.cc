@@ -161,9 +161,13 @@ CASE(impossible_textures_are_refused) {
 }
 
 CASE(arrays_and_objects_give_their_memory_back) {
+    // HIP keeps what it takes for its first stream and its first small allocation.
+    CUDA_RESOURCE_DESC first = resource_of(new_array(1, 1));
+    GET(CUtexObject, cuTexObjectCreate(&out, &first, &PLAIN, nullptr));
+    OK(cuCtxSynchronize());
     size_t before = free_memory();
     CUcontext context = new_context();
-    CUarray array = new_array(256, 256);
+    CUarray array = new_array(2048, 2048);
     CUDA_RESOURCE_DESC resource = resource_of(array);
     size_t least = free_memory(), least_early = 0;
     for (int round = 0; round < 1200; round++) {

@@ -248,12 +248,16 @@ CASE(two_devices_run_kernels_and_copy_between_them) {
 CASE(two_devices_reach_each_other_once_enabled) {
     CUcontext first = current_context();
     CUdeviceptr data = upload({1});
-    CHECK(GET(int, cuDeviceCanAccessPeer(&out, 1, 0)) && !GET(int, cuDeviceCanAccessPeer(&out, 0, 0)));
-    CHECK(GET(int, cuDeviceGetP2PAttribute(&out, CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED, 1, 0)));
+    int peers = devices_are_peers();
+    CHECK(GET(int, cuDeviceCanAccessPeer(&out, 1, 0)) == peers &&
+          !GET(int, cuDeviceCanAccessPeer(&out, 0, 0)));
+    CHECK(GET(int, cuDeviceGetP2PAttribute(&out, CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED, 1, 0)) == peers);
     CUatomicOperation operation = CU_ATOMIC_OPERATION_CAS;
     CHECK(GET(unsigned, cuDeviceGetP2PAtomicCapabilities(&out, &operation, 1, 1, 0)) == 0);
     new_context(1);
     FAILS(PEER_ACCESS_NOT_ENABLED, cuCtxDisablePeerAccess(first));
+    if (!peers)
+        return FAILS(PEER_ACCESS_UNSUPPORTED, cuCtxEnablePeerAccess(first, 0));
     OK(cuCtxEnablePeerAccess(first, 0));
     FAILS(PEER_ACCESS_ALREADY_ENABLED, cuCtxEnablePeerAccess(first, 0));
     OK(apply("add", data, 1));

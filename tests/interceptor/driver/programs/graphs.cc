@@ -1,4 +1,6 @@
 // Graphs that are built node by node, and graphs that are captured.
+#include <atomic>
+#include <random>
 #include <thread>
 
 #include "harness.h"
@@ -317,6 +319,92 @@ CASE(memory_nodes_keep_an_allocation_until_it_is_freed) {
     CHECK(!graph_memory(CU_GRAPH_MEM_ATTR_USED_MEM_HIGH));
 }
 
+CASE(memory_nodes_use_again_what_their_ancestors_have_freed) {
+    const size_t bytes = 4 << 20;
+    CUdeviceptr totals = upload(Ints(20));
+    CUstream stream = new_stream(), other = new_stream();
+    CUevent event = new_event();
+    kernel("add");
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    OK(cuEventRecord(event, stream));
+    OK(cuStreamWaitEvent(other, event, 0));
+    // The two branches may run together, so neither may have the other's memory.
+    for (int i = 0; i < 20; i++) {
+        CUstream branch = i % 2 ? stream : other;
+        CUdeviceptr data = GET(CUdeviceptr, cuMemAllocAsync(&out, bytes - i, branch));
+        OK(cuMemsetD32Async(data, i, 1, branch));
+        OK(apply("add", data, 100, branch));
+        OK(cuMemcpyDtoDAsync(totals + 4 * i, data, 4, branch));
+        OK(cuMemFreeAsync(data, branch));
+    }
+    OK(cuEventRecord(event, other));
+    OK(cuStreamWaitEvent(stream, event, 0));
+    CUgraph graph = GET(CUgraph, cuStreamEndCapture(stream, &out));
+    CUgraphExec executable = instantiate(graph);
+    for (int launch = 0; launch < 2; launch++) {
+        run(executable);
+        for (int i = 0; i < 20; i++)
+            CHECK(download(totals + 4 * i, 1) == Ints{100 + i});
+    }
+    ON_REDWARP(CHECK(graph_memory(CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH) == 2 * bytes - 1));
+    size_t one = 1;
+    CHECK(cuGraphDestroyNode(GET(CUgraphNode, cuGraphGetNodes(graph, &out, &one))) != CUDA_SUCCESS);
+}
+
+CASE(every_edge_holds_in_a_graph_with_many_branches) {
+    static std::atomic<int> clock;
+    struct Times {
+        int start, end;
+    } times[60];
+    auto stamp = [](void *data) {
+        ((Times *)data)->start = ++clock;
+        std::this_thread::sleep_for(std::chrono::microseconds((uintptr_t)data % 7 * 300));
+        ((Times *)data)->end = ++clock;
+    };
+    std::minstd_rand random;
+    CUgraph graph = new_graph();
+    Nodes nodes;
+    std::vector<std::pair<size_t, size_t>> edges;
+    for (Times &own : times) {
+        Nodes after;
+        for (size_t i = 0; i < nodes.size(); i++) {
+            if (random() % 20 == 0) {
+                after.push_back(nodes[i]);
+                edges.emplace_back(i, nodes.size());
+            }
+        }
+        CUDA_HOST_NODE_PARAMS call = {stamp, &own};
+        nodes.push_back(GET(CUgraphNode, cuGraphAddHostNode(&out, graph, after.data(), after.size(), &call)));
+    }
+    CUgraphExec executable = instantiate(graph);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    for (int launches = 1; launches <= 2; launches++) {
+        OK(cuGraphLaunch(executable, stream));
+        OK(cuStreamSynchronize(stream));
+        CHECK(clock == launches * 120);
+        for (auto [from, to] : edges)
+            CHECK(times[from].end < times[to].start);
+    }
+}
+
+CASE(a_graph_copies_pageable_memory_when_it_runs_and_not_when_it_is_launched) {
+    CUdeviceptr data = upload({0});
+    CUstream stream = new_stream();
+    int source = 1, result = 0;
+    kernel("add");
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    OK(cuMemcpyHtoDAsync(data, &source, 4, stream));
+    OK(apply("add", data, 10, stream));
+    OK(cuMemcpyDtoHAsync(&result, data, 4, stream));
+    CUgraphExec executable = instantiate(GET(CUgraph, cuStreamEndCapture(stream, &out)));
+    Gate gate(stream);
+    OK(cuGraphLaunch(executable, stream));
+    source = 2;
+    gate.open();
+    OK(cuStreamSynchronize(stream));
+    CHECK(result == 12);
+}
+
 CASE(a_user_object_lasts_as_long_as_any_graph_that_holds_it) {
     int destroyed = 0;
     auto destroy = [](void *count) { ++*(int *)count; };
@@ -418,6 +506,98 @@ static void make_wait(CUstream waiting, CUstream awaited) {
     CUevent event = new_event();
     OK(cuEventRecord(event, awaited));
     OK(cuStreamWaitEvent(waiting, event, 0));
+}
+
+// A loop that counts its laps in two branches, one of them in a body of its own, until the host clears
+// `going`.
+struct Loop {
+    volatile int *going = new_pinned(3), *laps = going + 1;
+    CUgraph graph = new_graph(), body;
+
+    Loop() {
+        *going = 1;
+        CUgraphConditionalHandle condition = new_condition(graph, 1), always = new_condition(graph, 1);
+        body = *add_bodies(graph, {}, condition, CU_GRAPH_COND_TYPE_WHILE, 1);
+        add_choice(body, {add_step(body, {}, {"add", (CUdeviceptr)laps, 1})}, condition, (CUdeviceptr)going,
+                   2);
+        CUgraph inner = *add_bodies(body, {}, always, CU_GRAPH_COND_TYPE_IF, 1);
+        add_step(inner, {}, {"add", (CUdeviceptr)(laps + 1), 1});
+    }
+
+    void await_laps(int count) {
+        while (*laps < count)
+            std::this_thread::yield();
+    }
+};
+
+CASE(a_launch_returns_before_the_host_ends_its_loop) {
+    Loop loop;
+    kernel("multiply");
+    CUgraphExec executable = instantiate(loop.graph);
+    for (CUstream stream : {new_stream(), CU_STREAM_LEGACY}) {
+        loop.laps[0] = loop.laps[1] = 0;
+        *loop.going = 1;
+        OK(cuGraphLaunch(executable, stream));
+        OK(apply("multiply", (CUdeviceptr)loop.laps, -1, stream));
+        loop.await_laps(5);
+        FAILS(NOT_READY, cuStreamQuery(stream));
+        *loop.going = 0;
+        OK(cuStreamSynchronize(stream));
+        CHECK(loop.laps[1] >= 5 && loop.laps[0] == -loop.laps[1]);
+    }
+}
+
+CASE(two_loops_of_one_graph_run_side_by_side) {
+    volatile int *going = new_pinned(3), *laps = going + 1;
+    *going = 1;
+    CUgraph graph = new_graph();
+    for (int i = 0; i < 2; i++) {
+        CUgraphConditionalHandle condition = new_condition(graph, 1);
+        CUgraph body = *add_bodies(graph, {}, condition, CU_GRAPH_COND_TYPE_WHILE, 1);
+        CUgraphNode count = add_step(body, {}, {"add", (CUdeviceptr)(laps + i), 1});
+        add_choice(body, {count}, condition, (CUdeviceptr)going, 2);
+    }
+    OK(cuGraphLaunch(instantiate(graph), nullptr));
+    while (laps[0] < 3 || laps[1] < 3)
+        std::this_thread::yield();
+    *going = 0;
+    OK(cuCtxSynchronize());
+}
+
+CASE(launches_with_conditional_nodes_queue_up_with_the_parameters_that_they_had) {
+    CUdeviceptr data = upload({0});
+    CUgraph graph = new_graph();
+    CUgraph body = *add_bodies(graph, {}, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1);
+    CUgraphNode node = add_step(body, {}, {"add", data, 0});
+    CUgraphExec executable = instantiate(graph);
+    CUstream stream = new_stream();
+    kernel("multiply");
+    Gate gate(stream);
+    int expected = 0;
+    for (int i = 1; i <= 20; i++) {
+        Step step("add", data, i);
+        OK(cuGraphExecKernelNodeSetParams(executable, node, &step));
+        OK(cuGraphLaunch(executable, stream));
+        OK(apply("multiply", data, 2, stream));
+        expected = (expected + i) * 2;
+    }
+    gate.open();
+    CHECK(download(data, 1) == Ints{expected});
+}
+
+CASE(a_trap_ends_the_loop_that_it_is_in) {
+    Loop loop;
+    CUDA_KERNEL_NODE_PARAMS trap = {kernel("give_up"), 1, 1, 1, 1, 1, 1};
+    GET(CUgraphNode, cuGraphAddKernelNode(&out, loop.body, nullptr, 0, &trap));
+    OK(cuGraphLaunch(instantiate(loop.graph), nullptr));
+    FAILS(LAUNCH_FAILED, cuCtxSynchronize());
+}
+
+CASE(the_process_can_exit_while_a_graph_loops) {
+    Loop loop;
+    OK(cuGraphLaunch(instantiate(loop.graph), new_stream(CU_STREAM_NON_BLOCKING)));
+    Gate never_opened(new_stream(CU_STREAM_NON_BLOCKING));
+    loop.await_laps(2);
 }
 
 CASE(a_capture_forks_and_joins_across_streams) {

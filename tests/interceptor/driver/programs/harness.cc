@@ -44,6 +44,14 @@ bool on_nvidia() {
     return !strcmp(getenv("REDWARP_GPU"), "nvidia");
 }
 
+bool on_rocm() {
+    return !strcmp(getenv("REDWARP_GPU"), "amd");
+}
+
+bool devices_are_peers() {
+    return !on_rocm() || strstr(getenv("REDWARP_SOFTGPU_CARD") ?: "", "large_bar");
+}
+
 void *find_entry_point(const char *name, int version, int flags) {
     void *function = GET(void *, cuGetProcAddress(name, &out, version, flags, nullptr));
     CHECK(function);

@@ -42,6 +42,10 @@ bool on_nvidia();
         }                                                                                                    \
     } while (0)
 
+bool on_rocm();
+// False for emulated cards with a small BAR, which cannot reach each other's memory.
+bool devices_are_peers();
+
 // What a call that must succeed writes to `out`: GET(int, cuDeviceGetCount(&out)).
 #define GET(Type, ...)                                                                                       \
     ([&] {                                                                                                   \

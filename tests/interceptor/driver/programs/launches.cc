@@ -199,6 +199,12 @@ static void check_sticks_until_reset(CUresult error) {
     CHECK(cuCtxSynchronize() == error && cuStreamQuery(nullptr) == error && cuMemAlloc(&data, 4) == error);
     if (on_nvidia())
         return;  // There it sticks to the whole process, for good.
+    if (on_rocm() && error == CUDA_ERROR_ILLEGAL_ADDRESS) {  // As a real fault does on ROCm.
+        cuDevicePrimaryCtxReset(0);
+        CUcontext context;
+        CHECK((cuDevicePrimaryCtxRetain(&context, 0) ?: cuMemAlloc(&data, 4) ?: cuCtxSynchronize()) == error);
+        return;
+    }
     CUcontext other = new_context();
     CHECK(download(upload({1}), 1) == Ints{1});
     OK(cuCtxDestroy(other));

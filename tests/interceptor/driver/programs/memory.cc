@@ -73,8 +73,37 @@ CASE(a_small_upload_from_pageable_memory_does_not_wait_for_its_stream) {
     CHECK(download(data, 20) == counting(20));
 }
 
+CASE(a_small_pageable_rectangle_is_read_at_once_and_does_not_wait) {
+    CUdeviceptr data = upload(Ints(4));
+    CUstream stream = new_stream();
+    Ints source = counting(6);
+    CUDA_MEMCPY2D copy = {};
+    copy.srcMemoryType = CU_MEMORYTYPE_HOST, copy.srcHost = source.data(), copy.srcPitch = 12;
+    copy.dstMemoryType = CU_MEMORYTYPE_DEVICE, copy.dstDevice = data, copy.dstPitch = 8;
+    copy.WidthInBytes = 8, copy.Height = 2;
+    Gate gate(stream);
+    OK(cuMemcpy2DAsync(&copy, stream));
+    source.assign(6, -1);
+    gate.open();
+    CHECK(download(data, 4) == Ints{0, 1, 3, 4});
+}
+
+CASE(filling_and_copying_managed_memory_does_not_wait_for_its_stream) {
+    CUdeviceptr data = GET(CUdeviceptr, cuMemAllocManaged(&out, 16, CU_MEM_ATTACH_GLOBAL));
+    CUstream stream = new_stream();
+    kernel("add");
+    Gate gate(stream);
+    OK(cuMemsetD32Async(data, 7, 4, stream));
+    OK(apply("add", data, 1, stream));
+    OK(cuMemcpyAsync(data + 8, data, 8, stream));
+    OK(apply("add", data + 8, 1, stream));
+    gate.open();
+    CHECK(download(data, 4) == Ints{8, 7, 9, 7});
+}
+
 CASE(a_copy_outside_an_allocation_is_an_error_that_passes) {
-    CUdeviceptr data = upload(counting(4)), freed = upload({0});
+    // ROCm keeps a small block that is freed, and through a large BAR the host can then read it like its own.
+    CUdeviceptr data = upload(counting(4)), freed = GET(CUdeviceptr, cuMemAlloc(&out, 64 << 20));
     OK(cuMemFree(freed));
     int host[8] = {};
     FAILS(INVALID_VALUE, cuMemcpyHtoD(data, host, 17));

@@ -95,6 +95,8 @@ CASE(two_devices_share_a_pool_on_request) {
     CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 1}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CHECK(GET(CUmemAccess_flags, cuMemPoolGetAccess(&out, pool, &access.location)) ==
           CU_MEM_ACCESS_FLAGS_PROT_NONE);
+    if (!devices_are_peers())
+        return FAILS(INVALID_DEVICE, cuMemPoolSetAccess(pool, &access, 1));
     OK(cuMemPoolSetAccess(pool, &access, 1));
     CHECK(GET(CUmemAccess_flags, cuMemPoolGetAccess(&out, pool, &access.location)) == access.flags);
     new_context(1);

@@ -87,8 +87,9 @@ BARE_CASE(two_processes_share_an_event) {
     auto handle = partner.receive<CUipcEventHandle>();
     CUevent event = GET(CUevent, cuIpcOpenEventHandle(&out, handle));
     FAILS(NOT_READY, cuEventQuery(event));
+    OK(cuStreamWaitEvent(stream, event, 0));  // The other process goes on only once this has returned.
+    FAILS(NOT_READY, cuStreamQuery(stream));
     partner.send();
-    OK(cuStreamWaitEvent(stream, event, 0));
     OK(cuStreamSynchronize(stream));
     OK(cuEventQuery(event));
     Gate gate(stream);
@@ -99,4 +100,23 @@ BARE_CASE(two_processes_share_an_event) {
     OK(cuEventSynchronize(event));
     OK(cuEventDestroy(event));
     partner.send();
+}
+
+BARE_CASE(a_wait_for_a_process_that_dies_is_an_error) {
+    Partner partner;
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    if (!partner.child) {
+        CUevent event = new_event(CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING);
+        Gate never_opened(stream);
+        OK(cuEventRecord(event, stream));
+        partner.send(GET(CUipcEventHandle, cuIpcGetEventHandle(&out, event)));
+        partner.receive();
+        _exit(0);
+    }
+    auto handle = partner.receive<CUipcEventHandle>();
+    CUevent event = GET(CUevent, cuIpcOpenEventHandle(&out, handle));
+    OK(cuStreamWaitEvent(stream, event, 0));
+    OK(cuEventDestroy(event));
+    partner.send();
+    FAILS(INVALID_HANDLE, cuStreamSynchronize(stream));  // It has not been reaped yet.
 }

@@ -137,6 +137,35 @@ CASE(host_functions_run_in_stream_order) {
     CHECK(*value == -7);
 }
 
+CASE(a_host_function_that_blocks_holds_up_only_its_own_stream) {
+    int *value = new_pinned(1);
+    kernel("add");
+    CUstream held = new_stream(CU_STREAM_NON_BLOCKING), other = new_stream(CU_STREAM_NON_BLOCKING);
+    Gate gate(held);
+    OK(apply("multiply", (CUdeviceptr)value, 10, held));
+    for (int i = 0; i < 20; i++) {
+        OK(apply("add", (CUdeviceptr)value, 1, other));
+        OK(cuLaunchHostFunc(other, [](void *data) { *(int *)data += 2; }, value));
+        OK(cuStreamSynchronize(other));
+    }
+    gate.open();
+    OK(cuStreamSynchronize(held));
+    CHECK(*value == 600);
+}
+
+CASE(destroying_a_stream_does_not_wait_for_its_work) {
+    CUdeviceptr data = upload({1});
+    kernel("add");
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    Gate gate(stream);
+    OK(apply("add", data, 2, stream));
+    OK(cuStreamDestroy(stream));
+    OK(cuStreamSynchronize(new_stream(CU_STREAM_NON_BLOCKING)));
+    gate.open();
+    OK(cuCtxSynchronize());
+    CHECK(download(data, 1) == Ints{3});
+}
+
 // The wait must hold with `unmet` in memory, and end with `met`.
 template <typename Word, typename Wait, typename Write>
 static void check_wait(Wait wait, Write write, unsigned condition, Word value, Word unmet, Word met) {
