@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define LARGE_CARD_MULTIPROCESSORS 48  // a Radeon RX 7900 XTX
+
 struct settings settings;
 
 static const struct {
@@ -99,12 +101,14 @@ bool read_settings(void) {
         .turn = 4096,
         .patience = 10000,
         .threads = usable_cores(),
-        .multiprocessors = MAX(4, usable_cores()),
         .memory = MAX(1024, host_mebibytes / 2 / 1024 * 1024),
         .vector_bits = 512,
     };
     if (!for_each_word(getenv("REDWARP_SOFTGPU") ?: "", apply_switch))
         return false;
+    settings.card_multiprocessors =
+        settings.multiprocessors ?: MAX(LARGE_CARD_MULTIPROCESSORS, usable_cores());
+    settings.multiprocessors = settings.multiprocessors ?: MAX(4, usable_cores());
     if (settings.seed != NOT_SEEDED)
         settings.threads = 1;  // so that a seed repeats its run
 

@@ -20,6 +20,7 @@ struct settings {
     u64 patience;  // milliseconds without progress that count as a deadlock
     u64 threads;
     u64 multiprocessors;
+    u64 card_multiprocessors;  // of the card whose timing the schedule keeps
     u64 memory;       // MiB on each device
     u64 vector_bits;  // the widest host vectors to use
 };

@@ -74,15 +74,9 @@ static u64 expected_flat_scratch(const struct dispatch *dispatch) {
                                               : (u64)((u32)start >> 8) << 32 | dispatch->scratch_bytes;
 }
 
-static bool has_groups_to_run(const struct dispatch *dispatch) {
-    if (dispatch->groups_resumed < dispatch->first_groups)
-        return true;
-    return dispatch->groups_started < dispatch->group_total && dispatch->groups_resident < dispatch->capacity;
-}
-
 static struct dispatch *dispatch_needing_help(void) {
     for (struct dispatch *dispatch = open_dispatches; dispatch; dispatch = dispatch->next)
-        if (!dispatch->failed && has_groups_to_run(dispatch))
+        if (!dispatch->failed && has_groups_left(dispatch) && dispatch->groups_resident < dispatch->capacity)
             return dispatch;
     return NULL;
 }
@@ -128,6 +122,14 @@ static void work_with_helpers(struct dispatch *dispatch) {
     pthread_mutex_unlock(&lock);
 }
 
+// The device is smaller than a card, to suit the host. A grid that a card would hold whole starts whole.
+static unsigned groups_that_start_together(const struct dispatch *dispatch, u64 lanes) {
+    u64 on_card = dispatch->capacity / settings.multiprocessors * settings.card_multiprocessors;
+    u64 groups = dispatch->group_total <= on_card ? dispatch->group_total : dispatch->capacity;
+    u64 group_scratch = dispatch->scratch_bytes * round_up(lanes, dispatch->wave_size);
+    return MIN(groups, SCRATCH_AT_START / MAX(1, group_scratch));
+}
+
 // Returns what is wrong with the launch, or null.
 static const char *prepare(struct dispatch *dispatch) {
     const struct launch *launch = &dispatch->launch;
@@ -165,10 +167,7 @@ static const char *prepare(struct dispatch *dispatch) {
         resident_groups(target, descriptor, lanes, packet->lds_bytes, units_per_multiprocessor(target));
     if (!dispatch->capacity)
         return "one group needs more registers than a multiprocessor has";
-    u64 group_scratch = dispatch->scratch_bytes * round_up(lanes, dispatch->wave_size);
-    u64 scratch_holds = SCRATCH_AT_START / MAX(1, group_scratch);
-    if (settings.seed == NOT_SEEDED)
-        dispatch->first_groups = MIN(MIN(dispatch->capacity, dispatch->group_total), scratch_holds);
+    dispatch->first_groups = settings.seed == NOT_SEEDED ? groups_that_start_together(dispatch, lanes) : 0;
     u64 entry = packet->descriptor + descriptor->entry_offset;
     if (has_unified_registers(target) && field(descriptor->preload, 0, 7)) {
         dispatch->preloaded_arguments = host_pointer(packet->arguments + 4 * field(descriptor->preload, 7, 9),

@@ -140,24 +140,36 @@ static enum outcome take_shuffled_turn(struct worker *worker, struct group *grou
     return best;
 }
 
-static void make_resident(struct worker *worker, struct group *group) {
-    group->next = worker->resident;
-    worker->resident = group;
+// Takes the next number below `end`, if one is left.
+static bool claim(_Atomic u64 *next, u64 end, u64 *number) {
+    *number = *next;
+    while (*number < end && !atomic_compare_exchange_weak(next, number, *number + 1)) {}
+    return *number < end;
 }
 
-// Starts the next group, if its number is below `end` and the device has room.
-static bool admit_group(struct worker *worker, struct dispatch *dispatch, u64 end) {
-    u64 number = dispatch->groups_started;
-    if (number >= end)
+static struct group *resume_group(struct worker *worker, struct dispatch *dispatch) {
+    struct group *group = NULL;
+    for (u64 number; !group && claim(&dispatch->groups_resumed, dispatch->first_groups, &number);)
+        group = dispatch->parked[number];
+    for (unsigned i = 0; group && i < group->wave_count; i++)
+        group->waves[i]->worker = worker;
+    return group;
+}
+
+static bool admit_group(struct worker *worker, struct dispatch *dispatch) {
+    if (!has_groups_left(dispatch))
         return false;
-    bool fits = ++dispatch->groups_resident <= dispatch->capacity;
-    while (fits && number < end &&
-           !atomic_compare_exchange_weak(&dispatch->groups_started, &number, number + 1)) {}
-    if (!fits || number >= end) {
+    struct group *group = NULL;
+    u64 number;
+    if (++dispatch->groups_resident <= dispatch->capacity && !(group = resume_group(worker, dispatch)) &&
+        claim(&dispatch->groups_started, dispatch->group_total, &number))
+        group = start_group(worker, dispatch, number);
+    if (!group) {
         dispatch->groups_resident--;
         return false;
     }
-    make_resident(worker, start_group(worker, dispatch, number));
+    group->next = worker->resident;
+    worker->resident = group;
     return true;
 }
 
@@ -184,37 +196,23 @@ static bool goes_on(struct dispatch *dispatch) {
 // Gives each of the first groups one turn, without stores to global memory. Any thread may then resume it.
 static void start_together(struct worker *worker, struct dispatch *dispatch) {
     while (goes_on(dispatch) && dispatch->groups_parked < dispatch->first_groups) {
-        if (!admit_group(worker, dispatch, dispatch->first_groups)) {
+        u64 number;
+        if (!claim(&dispatch->groups_started, dispatch->first_groups, &number)) {
             sched_yield();
             continue;
         }
-        struct group *group = worker->resident;
+        struct group *group = dispatch->parked[number] = start_group(worker, dispatch, number);
         forget_unmapped_regions(worker);
         group->heeded |= WRITES_GLOBAL;
         take_turn(group);
         group->heeded &= ~WRITES_GLOBAL;
         release_waves(group, BEFORE_STORE);
-        if (group->live_waves)
-            dispatch->parked[group->number] = group;
-        else
-            retire_at(worker, &worker->resident);
-        worker->resident = NULL;
+        if (!group->live_waves) {
+            dispatch->parked[number] = NULL;
+            retire_group(worker, group);
+        }
         dispatch->groups_parked++;
     }
-}
-
-static bool resume_group(struct worker *worker, struct dispatch *dispatch) {
-    while (dispatch->groups_resumed < dispatch->first_groups) {
-        unsigned number = dispatch->groups_resumed++;
-        struct group *group = number < dispatch->first_groups ? dispatch->parked[number] : NULL;
-        if (!group)
-            continue;
-        for (unsigned i = 0; i < group->wave_count; i++)
-            group->waves[i]->worker = worker;
-        make_resident(worker, group);
-        return true;
-    }
-    return false;
 }
 
 static enum outcome run_round(struct worker *worker) {
@@ -246,14 +244,14 @@ static void wait_or_give_up(struct worker *worker, u64 stuck_since) {
     while ((*wave)->state != RUNNING)
         wave++;
     struct dispatch *dispatch = worker->resident->dispatch;
+    u64 admitted = dispatch->groups_started - (dispatch->first_groups - dispatch->groups_resumed);
     const char *cause = NULL;
     for (const struct group *group = worker->resident; group && !cause; group = group->next)
         cause = incoherence(group);
     wave_fault(
         *wave, NULL, FAULT_OTHER, 0,
         "deadlock: all waves have gone round the same loops for %lu ms, with %lu of %lu blocks started%s%s",
-        settings.patience, (u64)dispatch->groups_started, dispatch->group_total, cause ? "; " : "",
-        cause ?: "");
+        settings.patience, admitted, dispatch->group_total, cause ? "; " : "", cause ?: "");
 }
 
 static void run_groups(struct worker *worker, struct dispatch *dispatch) {
@@ -261,7 +259,7 @@ static void run_groups(struct worker *worker, struct dispatch *dispatch) {
     enum outcome outcome = WORKING;
     start_together(worker, dispatch);
     while (goes_on(dispatch)) {
-        if (resume_group(worker, dispatch) || admit_group(worker, dispatch, dispatch->group_total))
+        if (admit_group(worker, dispatch))
             outcome = WORKING;
         if (!worker->resident)
             return;
@@ -289,7 +287,7 @@ void work_on(struct dispatch *dispatch) {
 }
 
 void drop_parked_groups(struct dispatch *dispatch) {
-    while (resume_group(this_worker, dispatch))
-        retire_at(this_worker, &this_worker->resident);
+    for (struct group *group; (group = resume_group(this_worker, dispatch));)
+        retire_group(this_worker, group);
     share_spares(this_worker);
 }

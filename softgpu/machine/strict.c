@@ -32,7 +32,7 @@ void note_wait_for_alu(struct wave *wave) {
 }
 
 void reset_scoreboard(struct wave *wave) {
-    struct scoreboard *board = wave->scoreboard = wave->scoreboard ?: allocate(sizeof *board);
+    struct scoreboard *board = wave->scoreboard = wave->scoreboard ?: allocate_pages(sizeof *board);
     memcpy(board->served, board->issued, sizeof board->served);
     clear_scalar_loads(board);
     note_wait_for_alu(wave);

@@ -106,9 +106,10 @@ struct dispatch {
     unsigned capacity;  // groups that the device holds at a time
     _Atomic u64 groups_started;
     // The groups that start together. Each runs up to its first store, and is parked until all have.
+    // Nobody can tell that a parked group has started, so it is not resident yet.
     unsigned first_groups;
     struct group **parked;  // by number, and null for one that has ended
-    atomic_uint groups_parked, groups_resumed;
+    _Atomic u64 groups_parked, groups_resumed;
     bool is_watched;  // for races
     struct first_reads *first_reads;
     atomic_uint groups_resident;
