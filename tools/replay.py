@@ -1,5 +1,6 @@
 """Runs a launch from `redwarp run --capture` again: on the card, on the software GPU, and unoptimised.
 It compares what each leaves in memory, and what the captured run left, and names the first difference.
+It also names the races that the software GPU sees in the launch, which a card's timing may hide.
 The exit status is 0 when all end well and agree, else 1.
 
 examples:
@@ -9,6 +10,7 @@ examples:
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -37,6 +39,7 @@ from redwarp.tools.running import timeout_setting
 
 FORMAT_VERSION = 1
 CAPTURED, CARD, SOFTWARE, UNOPTIMISED = "captured run", "card", "software GPU", "unoptimised"
+RACE = re.compile(r"^redwarp: kernel .*: (race in .*)\n", re.MULTILINE)
 RACES = "A kernel that races, or adds floats atomically, may also differ by its own nature."
 # By the first of these runs that is at odds with the reference.
 SUSPECTS = {
@@ -58,6 +61,7 @@ class Run(NamedTuple):
     name: str
     contents: Contents | None
     error: str | None = None
+    races: Sequence[str] = ()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -105,13 +109,16 @@ def _play(capture: Capture, way: Way, options: argparse.Namespace, result: Path)
         "REDWARP_OPTIMISE": "1" if way.optimised else "0",
         "REDWARP_PREFER": "sass" if capture.launch.flags & Flags.PREFERS_SASS else "ptx",
     }
+    if way.name != CARD:
+        environment["REDWARP_SOFTGPU"] = f"{environment.get('REDWARP_SOFTGPU', '')},races"
     command = [sys.executable, "-P", "-m", "redwarp.tools.capture.player", options.file, result]
     ended = subprocess.run(
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="backslashreplace"
     )
+    races, messages = RACE.findall(ended.stderr), RACE.sub("", ended.stderr).splitlines()
     if ended.returncode:
-        said = "; ".join(line.removeprefix("redwarp: ") for line in ended.stderr.splitlines()[-2:])
-        return Run(way.name, None, said or f"its process ended with status {ended.returncode}")
+        said = "; ".join(line.removeprefix("redwarp: ") for line in messages[-2:])
+        return Run(way.name, None, said or f"its process ended with status {ended.returncode}", races)
     ends = accumulate(len(region.before) for region in capture.regions)
     end_of = {region.address: end for region, end in zip(capture.regions, ends, strict=True)}
 
@@ -120,7 +127,7 @@ def _play(capture: Capture, way: Way, options: argparse.Namespace, result: Path)
             file.seek(end_of[region.address] - len(region.before), os.SEEK_SET)
             return file.read(len(region.before))
 
-    return Run(way.name, contents)
+    return Run(way.name, contents, races=races)
 
 
 def _compare(capture: Capture, runs: Sequence[Run]) -> dict[str, Any]:
@@ -147,6 +154,7 @@ def _compare(capture: Capture, runs: Sequence[Run]) -> dict[str, Any]:
         "reference": reference.name if reference else None,
         "agree": not any(run["error"] or run["difference"] for run in described),
         "runs": described,
+        "races": next((run.races for run in runs if run.races), []),
     }
 
 
@@ -159,6 +167,8 @@ def _outcome(run: dict[str, Any], reference: str | None) -> str:
 
 
 def _conclusion(result: dict[str, Any]) -> str:
+    if result["agree"] and result["races"]:
+        return "All agree, byte for byte, but only by their timing: another GPU may give another result."
     if result["agree"]:
         return (
             "All agree, byte for byte. If the result is wrong, its inputs may be: capture an earlier kernel."
@@ -183,4 +193,7 @@ def _print(result: dict[str, Any]) -> None:
             print(printable(f"First difference: byte {difference['offset']} of {difference['place']}"))
             sides = ((run["name"], difference["found"]), (result["reference"], difference["expected"]))
             print_table(((name, readings(value)) for name, value in sides), indent="  ")
+    for race in result["races"]:
+        print()
+        print(printable(f"A {race}"))
     print(f"\n{_conclusion(result)}")

@@ -22,7 +22,7 @@
 // How a group spent its turn. Each is more hopeful than the one before.
 enum outcome { STUCK, WAITING, WORKING };
 
-static _Thread_local struct worker *this_worker;
+static _Thread_local struct worker this_worker;
 
 // When any wave of any kernel last did something new.
 static _Atomic u64 last_progress;
@@ -276,7 +276,7 @@ static void run_groups(struct worker *worker, struct dispatch *dispatch) {
 }
 
 void work_on(struct dispatch *dispatch) {
-    struct worker *worker = this_worker = this_worker ?: allocate(sizeof *worker);
+    struct worker *worker = &this_worker;
     worker->random = settings.seed * 0x10001 + dispatch->launch.id;
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);  // a thread inherits whatever its creator had set
     if (!setjmp(worker->on_fault))
@@ -287,7 +287,7 @@ void work_on(struct dispatch *dispatch) {
 }
 
 void drop_parked_groups(struct dispatch *dispatch) {
-    for (struct group *group; (group = resume_group(this_worker, dispatch));)
-        retire_group(this_worker, group);
-    share_spares(this_worker);
+    for (struct group *group; (group = resume_group(&this_worker, dispatch));)
+        retire_group(&this_worker, group);
+    share_spares(&this_worker);
 }

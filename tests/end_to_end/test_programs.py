@@ -24,7 +24,7 @@ def always_or_workload(sources, always):
 
 @pytest.mark.parametrize("source", SOURCES, ids=short_name)
 def test_program(source):
-    assert_passes(build(source))
+    assert ": race in" not in assert_passes(build(source)).stderr
 
 
 @pytest.mark.parametrize("source", always_or_workload(SOURCES, DEBUGGED_ALWAYS), ids=short_name)

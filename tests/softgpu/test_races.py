@@ -72,6 +72,10 @@ def test_only_strict_mode_and_the_switch_name_races(capfd):
     assert re.findall(r"race in (\w+)", capfd.readouterr().err) == ["shared", "global"]
 
 
+def test_a_grid_that_a_card_would_hold_starts_whole():
+    assert set(sum_in_place("threads=1", 1024)) == {WORDS[:64].sum()}
+
+
 def test_a_block_that_has_to_wait_for_room_sees_the_stores():
     assert len(set(sum_in_place("multiprocessors=1,threads=1", 64))) > 1
 

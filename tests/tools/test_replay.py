@@ -12,6 +12,8 @@ from redwarp.tools.capture.differences import places
 from redwarp.tools.capture.file import HEADER, Flags, parse, read_capture
 from redwarp.tools.capture.pointers import Move, Relocation
 from support import scanned
+from support.nvidia import PROGRAMS
+from support.programs import build
 from support.redwarp import redwarp
 
 COUNT = 64
@@ -55,6 +57,7 @@ def test_a_sound_launch_gives_the_same_in_every_way(command, saved, empty_cache)
     status, output, _ = command("replay", saved, "--gpu", "soft", "--json")
     result = json.loads(output)
     assert (status, result["agree"], result["reference"]) == (0, True, "unoptimised")
+    assert result["races"] == []
     assert [run["name"] for run in result["runs"]] == ["captured run", "software GPU", "unoptimised"]
     # Unoptimised code is other code.
     assert len(json.loads(command("cache", "list", "--json")[1])["entries"]) >= 2
@@ -83,6 +86,21 @@ def test_a_device_link_is_replayed_as_it_was_loaded(command, tmp_path, prefer):
     assert (len(saved.images) > 1, saved.launch.flags) == (True, Flags.PREFERS_SASS * (prefer == "sass"))
     assert any(region.changes for region in saved.regions)
     assert command("replay", "f", "--gpu", "soft")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("kernel", "race"),
+    [
+        ("reverse_rows", "A race in shared memory: wave 0 overwrites what wave 3 read"),
+        ("subtract_first", "A race in global memory: block 0,0,0 overwrites what block 127,0,0 read"),
+    ],
+)
+def test_a_race_that_timing_hides_is_named(command, tmp_path, kernel, race):
+    program = build(PROGRAMS / "faults" / "racing.cu")
+    run = redwarp("run", "--gpu", "soft", "--capture", kernel, program, cwd=tmp_path)
+    assert (run.returncode, run.stdout) == (0, "passed 2 checks\n")
+    status, output, _ = command("replay", f"{kernel}.capture", "--gpu", "soft")
+    assert (status, race in output, "only by their timing" in output) == (0, True, True), output
 
 
 def test_a_launch_that_faults_is_saved_and_faults_again(command, troubles, tmp_path):

@@ -12,8 +12,9 @@ from support.redwarp import run_program
 MOST_ELEMENTS = 65_536
 KIND = re.compile(r"\b(?:type\w*|\w+_type|hsk|hsv)=\w+")
 SLICE_STEP = 149
-# Their kernels overwrite shared memory with no barrier after the last read. A card's latency hides that.
+# Their kernels overwrite shared memory with no barrier after the last read. A card's timing hides that.
 RACY = ("DUP", "CONT", "SSM_SCAN")
+RACY_KERNELS = {"cpy_scalar_transpose", "ssm_scan_f32"}
 APART = [("MUL_MAT",), ("MUL_MAT_ID",), ("FLASH_ATTN_EXT",), RACY]
 
 
@@ -45,19 +46,20 @@ def within_limit(cases):
     return [case for case in cases if case.elements <= MOST_ELEMENTS or smallest[case.kind] is case]
 
 
-def check(cases, **options):
+def check(cases):
     numbers = " ".join(str(case.number) for case in cases)
-    run = run_program(llama.operation_tester(), "run", input=numbers, timeout=3600, **options)
+    run = run_program(llama.operation_tester(), "run", input=numbers, timeout=3600)
     passed = set(map(int, re.findall(r"passed (\d+)$", run.stdout, re.MULTILINE)))
     failures = [line for line in run.stdout.splitlines() if not line.startswith("passed")]
     assert [case for case in cases if case.number not in passed] == [], f"{failures}\n{run.stderr}"
     assert (run.returncode, run.report["refused"]) == (0, [])
     assert run.report["launches"] >= len(cases) // 2  # Some operations are only copies.
+    return run
 
 
 @pytest.mark.slow
 def test_a_slice(claimed):
-    small = [case for case in claimed if case.elements <= MOST_ELEMENTS and case.operation not in RACY]
+    small = [case for case in claimed if case.elements <= MOST_ELEMENTS]
     check(small[::SLICE_STEP])
 
 
@@ -70,4 +72,5 @@ def test_every_operation(claimed, operations):
     ]
     chosen = within_limit(group)
     print(f"\n{len(chosen)} of {len(group)} cases, {len({case.operation for case in chosen})} operations")
-    check(chosen, env={"REDWARP_SOFTGPU": "strict,turn=1"} if operations == RACY else {})
+    blamed = " ".join(re.findall(r"kernel (\S+): race in", check(chosen).stderr))
+    assert set(re.findall(r"_Z\d+([a-z_0-9]+)", blamed)) == (RACY_KERNELS if operations == RACY else set())
