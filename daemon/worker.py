@@ -7,7 +7,6 @@ to make, and its limit on memory.
 import contextlib
 import json
 import os
-import re
 import resource
 import select
 import shutil
@@ -25,12 +24,11 @@ from redwarp.daemon.recent import RecentModules
 from redwarp.errors import RedwarpError, ToolchainError
 from redwarp.names import demangle
 from redwarp.ptx.module import Module
+from redwarp.recompile.compiler import COMPILER_WAS_KILLED, OUT_OF_MEMORY
 from redwarp.terminal import say
 
 MAX_PARSED_MODULES = 16
 MAX_PARSED_BYTES = 64 << 20
-COMPILER_WAS_KILLED = re.compile(rf"exit status -({signal.SIGKILL:d}|{signal.SIGTERM:d})$")
-OUT_OF_MEMORY = re.compile("out of memory|bad_alloc|OutOfMemory", re.IGNORECASE)
 
 
 class Translator:

@@ -1,11 +1,17 @@
 """Finds clang and lld: those of the pinned `ziglang` wheel, unless REDWARP_CLANG names another clang."""
 
 import os
+import re
 import shutil
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 
 from redwarp.errors import ToolchainError
+
+# In the text of a ToolchainError: failures that are not the kernel's.
+COMPILER_WAS_KILLED = re.compile(rf"exit status -({signal.SIGKILL:d}|{signal.SIGTERM:d})$")
+OUT_OF_MEMORY = re.compile("out of memory|bad_alloc|OutOfMemory", re.IGNORECASE)
 
 
 def other_clang() -> Path | None:

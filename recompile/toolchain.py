@@ -19,7 +19,7 @@ from redwarp.recompile import (
     whole_wave,
 )
 from redwarp.recompile.code_object import count_spills, frame_sizes, with_stack
-from redwarp.recompile.compiler import clang_command, lld_command, zig
+from redwarp.recompile.compiler import COMPILER_WAS_KILLED, OUT_OF_MEMORY, clang_command, lld_command, zig
 from redwarp.recompile.pipelines import pipelines
 from redwarp.recompile.stack import NO_STACK, Stack
 from redwarp.recompile.targets import Target
@@ -81,7 +81,9 @@ def compile_ir(ir: str, target: Target, level: list[str], linked: list[str], out
     )
     try:
         return run(resume, shielded)
-    except ToolchainError:
+    except ToolchainError as error:
+        if COMPILER_WAS_KILLED.search(str(error)) or OUT_OF_MEMORY.search(str(error)):
+            raise  # The cause may pass, and the cache would keep the slower code.
         # LLVM 22 can crash on a generic pointer to the stack after coalescing. Slower code beats none.
         return run([*resume, "-mllvm", "-join-liveintervals=0"], shielded)
 

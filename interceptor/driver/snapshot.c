@@ -12,7 +12,15 @@
 #include "memory.h"
 
 enum { SNAPSHOT_VERSION = 1, CHUNK_BYTES = 1 << 20, LOWEST_ADDRESS = 1 << 16, ADDRESS_BITS = 48 };
-enum record { RECORD_LAUNCH = 1, RECORD_IMAGES, RECORD_REGION, RECORD_READY, RECORD_CHANGE, RECORD_END };
+enum record {
+    RECORD_LAUNCH = 1,
+    RECORD_IMAGES,
+    RECORD_REGION,
+    RECORD_READY,
+    RECORD_CHANGE,
+    RECORD_END,
+    RECORD_LIMITS,
+};
 enum { LAUNCH_COOPERATIVE = 1, LAUNCH_PREFERS_SASS = 2 };
 #define MAX_SNAPSHOT_BYTES (UINT64_C(8) << 30)
 
@@ -205,6 +213,12 @@ static void write_launch(struct snapshot *snapshot, const struct watched_launch 
     write_record(snapshot, RECORD_IMAGES, &kernel->library->images, 0);
 }
 
+static void write_limits(struct snapshot *snapshot, const struct context *context) {
+    SCOPED_BUFFER(fields);
+    buffer_add(&fields, context->limits, (CU_LIMIT_MALLOC_HEAP_SIZE + 1) * sizeof *context->limits);
+    write_record(snapshot, RECORD_LIMITS, &fields, 0);
+}
+
 static void release(struct snapshot *snapshot) {
     if (snapshot->problem)
         report_trouble("capture", "", snapshot->problem);
@@ -221,6 +235,7 @@ static void write_before_launch(struct snapshot *snapshot, const struct watched_
     write_bytes(snapshot, (const char *)&(uint32_t){SNAPSHOT_VERSION}, sizeof(uint32_t));
     add_variables(snapshot, watched->function->module);
     write_launch(snapshot, watched);
+    write_limits(snapshot, watched->stream->context);
     struct region *region;
     STAILQ_FOREACH(region, &snapshot->regions, in_order) {  // The list grows as it is read.
         write_region(snapshot, region);

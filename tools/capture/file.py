@@ -20,6 +20,7 @@ HEADER = struct.Struct("<4sI")
 RECORD_HEADER = struct.Struct("<IQ")
 REGION_HEADER = struct.Struct("<QII")
 CHANGE_HEADER = struct.Struct("<QQ")
+LIMITS = struct.Struct("<3Q")
 MAX_RECORDS = 1 << 22
 ADDRESS_LIMIT = 1 << 48
 
@@ -31,6 +32,7 @@ class Record(IntEnum):
     READY = 4
     CHANGE = 5
     END = 6
+    LIMITS = 7
 
 
 class Flags(IntFlag):
@@ -75,6 +77,8 @@ class Capture(NamedTuple):
     regions: Sequence[Region]
     # CUDA's code for how the launch ended. None if it never did.
     outcome: int | None
+    # The sizes of the stack, of printf's buffer and of the heap: CUDA's first limits, in its order.
+    limits: Sequence[int]
 
 
 def read_capture(path: Path) -> Capture:
@@ -108,6 +112,7 @@ def parse(data: memoryview) -> Capture:
             [images.blob() for _ in range(images.u32())],
             _regions(records[Record.REGION], records[Record.CHANGE]),
             Fields(bytes(records[Record.END][0])).u32() if records[Record.END] else None,
+            LIMITS.unpack_from(records[Record.LIMITS][0]) if records[Record.LIMITS] else (),
         )
     except (ProtocolError, struct.error):
         raise _damaged("a record ends in the middle of a field") from None

@@ -38,6 +38,8 @@ def _address_of(contents: bytearray) -> c_uint64:
 
 class Player(Driver):
     def play(self, capture: Capture) -> Iterator[bytearray]:
+        for limit, size in enumerate(capture.limits):
+            self._call("cuCtxSetLimit", limit, c_size_t(size))
         module = self._load(capture.images)
         moves = [self._find_variable(module, region) for region in capture.regions if region.variable]
         moves += map(self._allocate, _adjoining([one for one in capture.regions if not one.variable]))
