@@ -14,7 +14,8 @@
 
 enum { QUEUE_AQL = 2 };
 enum { PACKET_VENDOR, PACKET_INVALID, PACKET_DISPATCH, PACKET_BARRIER_AND, PACKET_BARRIER_OR = 5 };
-enum { VENDOR_COMMANDS = 1 };
+enum { VENDOR_COMMANDS = 1, VENDOR_BARRIER_ON_VALUE = 2 };
+enum { EQUAL, UNEQUAL, LESS, AT_LEAST };
 
 // Places in ROCm's amd_queue_t, and what its error signal may say.
 enum { WRITE_INDEX_OFFSET = 56, ERROR_SIGNAL_OFFSET = 192 };
@@ -27,6 +28,11 @@ union packet {
         u64 dependencies[6];  // a barrier has five
         u64 completion_signal;
     };
+    struct {
+        u64 start, signal;
+        i64 value, mask;
+        u32 condition;
+    } on_value;
     struct dispatch_packet dispatch;
 };
 
@@ -133,6 +139,21 @@ static bool pass_barrier(const struct queue *queue, const union packet *packet, 
     }
 }
 
+// HIP uses it on CDNA.
+static bool pass_barrier_on_value(const struct queue *queue, const union packet *packet) {
+    const struct signal *signal = signal_at(packet->on_value.signal);
+    for (unsigned naps = 0; signal;) {
+        i64 seen = signal->value & packet->on_value.mask, value = packet->on_value.value;
+        const bool holds[] = {[EQUAL] = seen == value, [UNEQUAL] = seen != value,
+                              [LESS] = seen < value, [AT_LEAST] = seen >= value};
+        if (holds[packet->on_value.condition % COUNT(holds)])
+            break;
+        if (!nap(queue, &naps))
+            return false;
+    }
+    return true;
+}
+
 // On gfx8, ROCm writes its commands into the slot itself. They start with a PM4 header of type 3.
 static bool holds_bare_commands(const struct queue *queue, const union packet *packet) {
     return settings.devices[queue->device]->major == 8 && (u8)packet->header == PACKET_VENDOR &&
@@ -148,6 +169,8 @@ static bool run_packet(struct queue *queue, const union packet *packet, u64 inde
     case PACKET_VENDOR:
         if (packet->vendor_format == VENDOR_COMMANDS || holds_bare_commands(queue, packet))
             return forget_code(queue->device);
+        if (packet->vendor_format == VENDOR_BARRIER_ON_VALUE)
+            return pass_barrier_on_value(queue, packet);
         [[fallthrough]];
     default:
         report("the software GPU does not know AQL packets of type %u", (u8)packet->header);
