@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := ptx sass recompile cache softgpu interceptor daemon tools
 
-.PHONY: setup demo test test-slow test-rocm lint workloads benchmarks fuzz clean
+.PHONY: setup demo test test-slow test-rocm forget-rocm-cache lint workloads benchmarks fuzz clean
 
 setup: .venv/installed
 	@$(BIN)/python build_native.py
@@ -37,7 +37,8 @@ test-rocm: $(ROCM_RUNS:%=test-rocm-%) build/device-libs/installed
 .SECONDEXPANSION:
 test-rocm-%: export REDWARP_SOFTGPU_CARD = $(card)
 test-rocm-%: export AMD_COMGR_CACHE_DIR = $(CURDIR)/build/comgr
-test-rocm-%: setup build/rocm-$$(release)/installed
+test-rocm-%: export REDWARP_TEST_CACHE = $(CURDIR)/build/rocm-cache
+test-rocm-%: setup forget-rocm-cache build/rocm-$$(release)/installed
 	REDWARP_TEST_HIP="$(ROCM)/lib/libamdhip64.so.$(firstword $(subst ., ,$*))" \
 	LD_PRELOAD="$(ROCM)/lib/libstdc++.so.6:$(KFD)" REDWARP_SOFTGPU=strict,gfx1100,gfx1101,memory=2048 \
 	$(BIN)/python -m pytest -q -m 'not workload' tests/softgpu/test_hip.py tests/softgpu/test_kfd.py
@@ -45,6 +46,10 @@ test-rocm-%: setup build/rocm-$$(release)/installed
 	$(BIN)/python -m pytest -q -n auto -m 'not workload and not slow' $(ROCM_TESTS)
 	REDWARP_TEST_GPU=amd REDWARP_TEST_ENV="'ROCM_PATH=$(ROCM)' 'LD_PRELOAD=$(ROCM)/lib/libstdc++.so.6:$(KFD)'" \
 	$(BIN)/python -m pytest -q -n auto -m 'not workload and not slow' tests/interceptor/driver/test_cases.py
+
+# The runs of one `make` share their translations.
+forget-rocm-cache:
+	rm -rf build/rocm-cache
 
 .PRECIOUS: build/rocm-%/installed
 build/rocm-%/installed:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import signal
 import socket
@@ -50,7 +51,9 @@ def private_places(cache):
 @pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
     """The cache that tests share. Its daemon starts when the first one needs it."""
-    with private_places(tmp_path_factory.mktemp("cache")) as cache:
+    with private_places(
+        Path(os.environ.get("REDWARP_TEST_CACHE") or tmp_path_factory.mktemp("cache"))
+    ) as cache:
         yield cache
 
 

@@ -1,5 +1,6 @@
 """Damaged GPU code in a running program gives it an error, and the user one clear message."""
 
+import re
 import struct
 
 import pytest
@@ -31,7 +32,8 @@ def only_complaint(run):
     """The one thing that redwarp said, apart from which GPU it uses."""
     assert "Traceback" not in run.stderr
     assert run.report["launches"] == 0
-    complaints = [line for line in run.stderr.splitlines() if "software GPU" not in line]
+    # Debian's build of ROCm 7 counts its own signals as it ends.
+    complaints = [line for line in run.stderr.splitlines() if not re.search("software GPU|SignalPool", line)]
     assert len(complaints) == 1, run.stderr
     assert complaints[0].startswith("redwarp: ")
     return complaints[0]

@@ -52,6 +52,10 @@ def test_sanitizers_find_nothing(sanitizer, tmp_path):
     runner = sanitized_runner(sanitizer, tmp_path)
     # The leak checker misjudges where a library that was opened later keeps its thread storage, and crashes.
     runner.environment["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
+    # They cannot see the interpreter's atomics, nor the pointers in the pages that it maps for its waves.
+    suppressions = tmp_path / "suppressions"
+    suppressions.write_text("race:libredwarp-softgpu.so\n" if sanitizer == "thread" else "leak:work_on\n")
+    runner.environment |= dict.fromkeys(["TSAN_OPTIONS", "LSAN_OPTIONS"], f"suppressions={suppressions}")
     for name in CASES:
         # Older sanitizers cannot cope with the wide address randomisation of newer kernels.
         runner.run(name, under=["setarch", "--addr-no-randomize"]).assert_passed()

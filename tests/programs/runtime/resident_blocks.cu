@@ -3,7 +3,7 @@
 
 #include "../check.cuh"
 
-constexpr int HELD = 176;  // More values than a block of 1,024 threads has registers for.
+constexpr int HELD = 200;  // More values than a block of 1,024 threads has registers for.
 
 __device__ unsigned arrivals;
 
