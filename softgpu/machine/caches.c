@@ -55,8 +55,9 @@ void store_dirty(struct wave *wave, u8 *at, const void *bytes, unsigned size) {
     line->start = at - offset;
     line->written |= ((1ull << here) - 1) << offset;
     memcpy(line->bytes + offset, bytes, here);
-    if (caches->starts[line_slot(at)] == line->start)
-        caches->holders[line_slot(at)] &= ~as_holders(wave, VECTOR_CACHES);
+    unsigned slot = line_slot(at, VECTOR_CACHES);
+    if (caches->starts[slot] == line->start)
+        caches->holders[slot] &= ~as_holders(wave, VECTOR_CACHES);
     if (here < size)
         store_dirty(wave, at + here, (const u8 *)bytes + here, size - here);
 }

@@ -5,7 +5,9 @@
 #include "wave.h"
 
 #define LINE_BYTES 64
-#define CACHE_LINES 64  // one page, since higher bits of an address differ from run to run
+#define VECTOR_LINES 64  // one page, since higher bits of an address differ from run to run
+#define SCALAR_LINES 16
+#define CACHE_LINES (VECTOR_LINES + SCALAR_LINES)
 #define DIRTY_LINES 16
 
 // In workgroup-processor mode a group's waves are spread over two compute units, each with a near cache.
@@ -18,7 +20,7 @@ struct dirty_line {
 };
 
 // A group's caches. The next group of the same launch inherits them, as it would its compute unit.
-// All levels share one copy of a line, which can only make a load fresher than on a card.
+// The vector caches share one copy of a line, which can only make a load fresher than on a card.
 struct caches {
     u8 bytes[CACHE_LINES][LINE_BYTES];
     const u8 *starts[CACHE_LINES];
@@ -44,8 +46,9 @@ INLINE const u8 *line_start(const u8 *at) {
     return at - (uintptr_t)at % LINE_BYTES;
 }
 
-INLINE unsigned line_slot(const u8 *at) {
-    return (uintptr_t)at / LINE_BYTES % CACHE_LINES;
+INLINE unsigned line_slot(const u8 *at, u8 holders) {
+    uintptr_t number = (uintptr_t)at / LINE_BYTES;
+    return holders == SCALAR_CACHE ? VECTOR_LINES + number % SCALAR_LINES : number % VECTOR_LINES;
 }
 
 INLINE u8 as_holders(const struct wave *wave, u8 which) {
@@ -53,8 +56,9 @@ INLINE u8 as_holders(const struct wave *wave, u8 which) {
 }
 
 INLINE void evict_line(struct caches *caches, const u8 *start, u8 holders) {
-    if (caches->starts[line_slot(start)] == start)
-        caches->holders[line_slot(start)] &= ~holders;
+    unsigned slot = line_slot(start, holders);
+    if (caches->starts[slot] == start)
+        caches->holders[slot] &= ~holders;
     if (UNLIKELY(caches->writes_back))
         write_back_line(caches, start);
 }
@@ -67,7 +71,7 @@ INLINE void pass_caches(struct wave *wave, const u8 *at, unsigned size, u8 which
 
 // The line as `holders` have it. The bytes last until the next call.
 INLINE const u8 *cached_line(struct caches *caches, const u8 *start, u8 holders) {
-    unsigned slot = line_slot(start);
+    unsigned slot = line_slot(start, holders);
     u8 held = caches->starts[slot] == start ? caches->holders[slot] : 0;
     if (held & holders) {
         caches->holders[slot] = held | (holders & ~FAR_CACHE);
