@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define LARGE_CARD_MULTIPROCESSORS 48  // a Radeon RX 7900 XTX
+#define LARGE_CARD_MULTIPROCESSORS 128  // about the warps that the largest cards hold
 
 struct settings settings;
 

@@ -34,4 +34,4 @@ def test_a_tiny_model_whose_fused_gate_overwrites_its_input(tmp_path):
 
 def test_a_trained_model():
     text, _ = continue_prompt(llama.unquantised_model(), "One, two, three, four,")
-    assert "five, six" in text
+    assert text.startswith(" five")
