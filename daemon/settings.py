@@ -102,7 +102,8 @@ VARIABLES = {
 
 def decoded(content: bytes, path: Path) -> str:
     try:
-        return content.decode("utf-8-sig")
+        # UTF-16 without a byte-order mark would pass for UTF-8 with many zeros.
+        return content.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise RedwarpError(f"{path}: line {line} is not UTF-8 text: save the file as UTF-8") from None

@@ -57,7 +57,9 @@ def test_a_file_as_windows_saves_it(load):
     assert (values.workers, values.watch) == (3, (Path("/opt/größe"),))
 
 
-@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("utf-32", 1), ("cp1252", 2)])
+@pytest.mark.parametrize(
+    ("encoding", "line"), [("utf-16", 1), ("utf-16-le", 1), ("utf-32", 1), ("cp1252", 2)]
+)
 def test_another_encoding_is_named(load, encoding, line):
     with pytest.raises(RedwarpError, match=f"settings.toml: line {line} is not UTF-8 text: save the file as"):
         load("workers = 3\n# Zoë's\n", encoding)
