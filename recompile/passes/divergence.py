@@ -14,6 +14,7 @@ from redwarp.recompile.abi import Variant
 from redwarp.recompile.passes.flow import Block, Graph, reach, walk_apart
 from redwarp.recompile.passes.liveness import Numbering, live_on_entry
 from redwarp.recompile.passes.multiples import Multiples, is_exact_integer
+from redwarp.recompile.passes.retries import leaves_on_success
 from redwarp.recompile.program import Op, Program, Routine, constant_registers, definitions, items_of, leaves
 
 # Facts about a value, as bits.
@@ -65,7 +66,8 @@ class Divergence:
         self.facts[LOCAL_MEMORY] = LANE
         if not routine.is_kernel:
             self.facts |= {parameter.name: LANE for parameter in routine.signature.parameters}
-        self.polls = self.find_polls(graph)
+        self.polls_of = {header: self.find_polls(loop) for header, loop in graph.loops.items()}
+        self.polls = set().union(*self.polls_of.values())
         waits = (block for block in graph.blocks if block.site or not self.polls.isdisjoint(block.ops))
         # Lanes that can reach no wait have left, as far as the others are concerned.
         self.waiting_ahead = reach(waits, lambda block: block.predecessors)
@@ -96,22 +98,19 @@ class Divergence:
                     pending += op.sources if op.operation == "mov" else ()
         return {op for op in found if op.operation != "mov" or not isinstance(op.sources[0], Register)}
 
-    def find_polls(self, graph: Graph) -> set[Op]:
-        polls = set()
-        for loop in graph.loops.values():
-            ops = [op for block in loop for op in block.ops if op.operation in WATCHING]
-            # Older programs poll with a plain load, which may be in a function, and a fence.
-            fenced = any(op.operation in PAUSES for op in ops)
-            found = (op for op in ops if is_poll(op) or (fenced and op.operation in ("ld", "call")))
-            polls |= {op for op in found if not self.is_retry(op, loop)}
-        return polls
+    def find_polls(self, loop: set[Block]) -> set[Op]:
+        ops = {op: block for block in loop for op in block.ops if op.operation in WATCHING}
+        # Older programs poll with a plain load, which may be in a function, and a fence.
+        fenced = any(op.operation in PAUSES for op in ops)
+        found = (op for op in ops if is_poll(op) or (fenced and op.operation in ("ld", "call")))
+        return {op for op in found if not self.is_retry(op, ops[op], loop)}
 
-    def is_retry(self, op: Op, loop: set[Block]) -> bool:
-        """Retrying with the value just seen waits for nobody: some lane always wins."""
+    def is_retry(self, op: Op, home: Block, loop: set[Block]) -> bool:
+        """Retrying with the value just seen, until that succeeds, waits for nobody: some lane always wins."""
         if op.operation != "atom.cas" or op not in (origins := self.origins(op.operands[2])):
             return False
-        others = origins - {op}
-        return not any(other.operation == "mov" for block in loop for other in others.intersection(block.ops))
+        others = (other for block in loop for other in origins.intersection(block.ops) if other is not op)
+        return all(other.operation == "ld" for other in others) and leaves_on_success(op, home, loop)
 
     def read(self, op: Op) -> list[str]:
         found = names((*op.sources, op.guard) if op.guard else op.sources)

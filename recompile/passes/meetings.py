@@ -53,7 +53,7 @@ def arrange(program: Program, routine: Routine, watch: bool, can_stop: bool) -> 
     graph = Graph(routine)
     analysis = pairing.PairDivergence if is_paired(program) else Divergence
     divergence = analysis(program, routine, graph)
-    waiting = [header for header, loop in graph.loops.items() if waits_on_memory(divergence, loop)]
+    waiting = [header for header in graph.loops if waits_on_memory(graph, divergence, header)]
     spins = [header for header in waiting if parts_warp(graph, divergence, header, PARTS_LANES)]
     regions = [between_barriers(graph.loops[header]) for header in spins]
     doubtful = any(parts_warp(graph, divergence, header, ROW) for header in waiting if header not in spins)
@@ -113,10 +113,14 @@ def arrange_warps(
         regions += new_regions
 
 
-def waits_on_memory(divergence: Divergence, loop: set[Block]) -> bool:
-    exits = (block for block in loop if not loop.issuperset(block.successors))
-    polls = any(not divergence.polls.isdisjoint(block.ops) for block in loop)
-    return polls and any(divergence.of_branch(block) & POLLED for block in exits)
+def waits_on_memory(graph: Graph, divergence: Divergence, header: Block) -> bool:
+    """Whether a polled value decides one of the loop's exits, or whether a lane gets to one."""
+    loop = graph.loops[header]
+    exits = {block for block in loop if not loop.issuperset(block.successors)}
+    deciding = (block for block in loop if divergence.of_branch(block) & POLLED)
+    return bool(divergence.polls_of[header]) and any(
+        block in exits or not exits.isdisjoint(parted_region(graph, block, loop)) for block in deciding
+    )
 
 
 def parts_warp(graph: Graph, divergence: Divergence, header: Block, parting: int) -> bool:

@@ -40,6 +40,10 @@ CONDITIONS = {
 }
 WAITS = {
     "in the kernel": "again: ld.volatile.global.u32 a, [flag]; setp.eq.u32 q, a, 0; @q bra again;",
+    "before a test of something else": (
+        "again: ld.volatile.global.u32 a, [flag]; setp.eq.u32 q, a, 0; @q bra again;"
+        ".reg .pred more; st.volatile.global.u32 [flag+8], a; setp.eq.u32 more, base, 0; @more bra again;"
+    ),
     "in a function, with a fence": "call (a), fenced_wait, (flag);",
     "in a function that allocates": "call (a), allocating_wait, (flag);",
     "by a function's load": "again: membar.gl; call (a), peek, (flag); setp.eq.u32 q, a, 0; @q bra again;",
@@ -122,3 +126,26 @@ def test_a_value_that_only_one_side_counts(run):
             {SHUFFLE_IN_BOTH}
         next: add.u32 lap, lap, 1; setp.lt.u32 q, lap, 2; @q bra round;"""
     assert run(body) == shuffled(UPPER_HALF)
+
+
+SET_BIT = "mov.b32 assumed, a; or.b32 new, a, 1; atom.global.cas.b32 a, [flag], assumed, new;"
+RETRY = f"retry: {SET_BIT} setp.ne.u32 p, a, assumed;"
+IF_TAKEN = "and.b32 new, a, 1; setp.ne.u32 q, new, 0;"
+LOCKS = {
+    "around the retries": f"again: ld.global.u32 a, [flag]; {RETRY} @p bra retry; {IF_TAKEN} @q bra again;",
+    "in the retries' condition": f"mov.u32 a, 0; {RETRY} {IF_TAKEN} or.pred p, p, q; @p bra retry;",
+    "in a second branch": f"mov.u32 a, 0; {RETRY} @p bra retry; {IF_TAKEN} @q bra retry;",
+    "by a sum that machine code retries": (
+        "again: atom.shared.add.f32 a, [turn], 0f00000000; cvt.rni.u32.f32 a, a; add.u32 a, a, t;"
+        "setp.ne.u32 p, a, 31; @p bra again;"
+    ),
+}
+
+
+@pytest.mark.parametrize("wait", LOCKS)
+def test_a_wait_may_be_built_on_a_retried_swap(run, wait):
+    body = f""".reg .b32 assumed, new; .shared .f32 turn; st.shared.u32 [turn], 0; bar.sync 0;
+        {LOCKS[wait]}
+        ld.volatile.global.u32 a, [flag+4]; add.u32 new, a, 1; st.volatile.global.u32 [flag+4], new;
+        membar.gl; atom.global.exch.b32 new, [flag], 0; red.shared.add.f32 [turn], 0f3F800000;"""
+    assert sorted(run(body)) == list(range(32))

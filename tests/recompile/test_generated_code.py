@@ -39,6 +39,9 @@ def is_scheduled(body, variant=0):
         "mov.u32 s, %tid.x; again: atom.add.u32 r, [d], 1; "
         "add.u32 s, s, 7; setp.lt.u32 p, s, 99; @p bra again;",
         "again: mov.b32 s, r; atom.cas.b32 r, [d], s, 1; setp.ne.u32 p, r, s; @p bra again;",
+        ".reg .b32 i; .reg .pred more; mov.u32 i, %tid.x; next: add.u32 i, i, 7;"
+        "again: mov.b32 s, r; atom.cas.b32 r, [d], s, 1; setp.ne.u32 p, r, s; @p bra again;"
+        "setp.lt.u32 more, i, 99; @more bra next;",
         "again: ld.volatile.u32 r, [d]; setp.eq.u32 p, r, 0; @p bra again;",
     ],
 )
