@@ -58,7 +58,7 @@ class Machine:
         self.in_kernel = in_kernel
         self.loop: Loop | None = None
         self.mask: Value | None = None  # the lanes that the block has last waited for
-        self.fresh_wait: Node | None = None  # that wait, until something else is pinned after it
+        self.fresh_wait: Node | None = None  # that wait, until something needs the lanes to be together
         self.stored_last = False  # whether the latest access to shared memory was a store
         self.frame_bytes = 0  # how far the block takes the stack pointer below that of the function's start
         self._fresh: set[Node] = set()
@@ -158,7 +158,9 @@ class Machine:
 
     def pin(self, node: Node) -> Node:
         self.shared.pinned.append(node)
-        self.fresh_wait = None
+        # The assembler moves a WARPSYNC up past these, even if one of them is what the other lanes wait for.
+        if not node.spelling.startswith(("st.", "red.", "atom.", "fence.")):
+            self.fresh_wait = None
         return node
 
     def parts(self, node: Node, *kinds: str) -> tuple[Node, ...]:

@@ -139,7 +139,8 @@ def program_counter(machine: Machine) -> list[Value]:
 
 @lifts("NOP")
 def no_operation(machine: Machine) -> None:
-    """It is what remains of `__syncwarp` where the lanes are known to be together."""
+    """It marks `__syncwarp`, after a WARPSYNC unless the lanes are known to be together."""
+    machine.fresh_wait = None
     machine.keep_order()
 
 

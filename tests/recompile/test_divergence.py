@@ -149,3 +149,18 @@ def test_a_wait_may_be_built_on_a_retried_swap(run, wait):
         ld.volatile.global.u32 a, [flag+4]; add.u32 new, a, 1; st.volatile.global.u32 [flag+4], new;
         membar.gl; atom.global.exch.b32 new, [flag], 0; red.shared.add.f32 [turn], 0f3F800000;"""
     assert sorted(run(body)) == list(range(32))
+
+
+TAKE_TURNS = """.shared .u32 turn; st.shared.u32 [turn], 0; bar.sync 0; sub.u32 base, 31, t;
+    again: ld.volatile.shared.u32 a, [turn]; setp.ne.u32 p, a, base; @p bra again;
+    ld.volatile.shared.u32 a, [turn]; add.u32 a, a, 1; st.volatile.shared.u32 [turn], a;"""
+
+
+def test_a_turn_is_handed_on_just_before_a_barrier(run):
+    """The assembler has the lanes wait for each other before the store, and not after it."""
+    assert run(TAKE_TURNS + "bar.sync 0;") == [32 - lane for lane in range(32)]
+
+
+def test_a_warps_own_barrier_holds_before_the_blocks(run):
+    body = TAKE_TURNS + "bar.warp.sync -1; atom.shared.add.u32 a, [turn], 0; bar.sync 0;"
+    assert run(body) == [32] * 32
