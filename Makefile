@@ -29,7 +29,8 @@ ROCM = $(CURDIR)/build/rocm-$(release)
 KFD := $(CURDIR)/softgpu/lib/libredwarp-softgpu-kfd.so
 MICROMAMBA = $(or $(shell command -v micromamba),$(error make test-rocm needs micromamba on PATH))
 CONDA_INSTALL = $(MICROMAMBA) create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge
-ROCM_TESTS := tests/end_to_end
+# The demo always chooses its own GPU.
+ROCM_TESTS := tests/end_to_end --ignore tests/end_to_end/test_demo.py
 
 test-rocm: $(ROCM_RUNS:%=test-rocm-%) build/device-libs/installed
 	$(BIN)/python -m pytest -q -m rocm tests/softgpu/test_device_library.py

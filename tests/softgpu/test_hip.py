@@ -172,9 +172,10 @@ def test_allocations_are_counted(hip):
     assert available() == before
 
 
-def test_the_host_cannot_read_device_memory(hip):
+def test_the_host_reads_device_memory_only_through_a_large_bar(hip):
+    is_visible = os.environ.get("REDWARP_SOFTGPU_CARD") == "large_bar"
     libc, (reader, writer) = ctypes.CDLL(None), os.pipe()
-    assert libc.write(writer, c_void_p(hip.get("Malloc", 4)), 4) == -1
+    assert libc.write(writer, c_void_p(hip.get("Malloc", 4)), 4) == (4 if is_visible else -1)
     os.close(reader), os.close(writer)
 
 

@@ -26,11 +26,17 @@ CASES = [
 ]
 
 
-def cases_for_rocm(major):
-    aborts = pytest.mark.xfail(major < 7, reason="ROCm aborts the process at a fault", strict=True)
-    return [
-        pytest.param(name, marks=aborts) if name == "an_illegal_address_is_sticky" else name for name in CASES
-    ]
+def cases_for_rocm(release):
+    """All of them. What an old ROCm cannot do must fail there."""
+    limits = {
+        "an_illegal_address_is_sticky": ((7, 0), "ROCm aborts the process at a fault"),
+        "two_processes_share_device_memory": ((6, 1), "ROCm needs a call that a mainline kernel lacks"),
+    }
+    marks = {
+        name: [pytest.mark.xfail(release < since, reason=reason, strict=True)]
+        for name, (since, reason) in limits.items()
+    }
+    return [pytest.param(name, marks=marks.get(name, [])) for name in CASES]
 
 
 def built(name, inputs, *command):

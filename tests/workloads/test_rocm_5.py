@@ -14,7 +14,7 @@ KFD = SOFTWARE_GPU.with_name("libredwarp-softgpu-kfd.so")
 pytestmark = pytest.mark.workload
 
 
-@pytest.mark.parametrize("name", cases_for_rocm(5))
+@pytest.mark.parametrize("name", cases_for_rocm((5, 7)))
 def test_case(name, tmp_path):
     folder = from_debian_release("rocm-5.7", "trixie", *PACKAGES.split()) / "usr/lib/x86_64-linux-gnu"
     loader = [folder / "ld-linux-x86-64.so.2", "--library-path", f"{LIBRARIES}:{folder}", "--preload", KFD]

@@ -28,7 +28,7 @@ NOT_FOR_NVIDIA = {
 
 def cases():
     if GPU == "amd":
-        return cases_for_rocm(rocm_release()[0])
+        return cases_for_rocm(rocm_release())
     return [name for name in CASES if GPU != "nvidia" or name not in NOT_FOR_NVIDIA]
 
 
