@@ -1,7 +1,7 @@
 """Finds out whether a kernel can learn what others write while it runs.
 
-One that cannot is as right with a line from a cache as with memory, so its `.cg` accesses may be plain ones,
-which LLVM can merge and overlap. The analysis ignores the order of instructions.
+One that cannot is as right with a line from a cache as with memory, so its wide `.cg` accesses may be plain
+ones, which LLVM can overlap. The analysis ignores the order of instructions.
 """
 
 from collections import defaultdict

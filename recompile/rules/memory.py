@@ -103,10 +103,13 @@ def is_in_space(step: Step, address: Value) -> Value:
     return step.frame.spaces.holds(plain_space(step["space"]), address)
 
 
-def bypasses_caches(step: Step, pointer: Value, *, is_store: bool) -> bool:
-    """NVIDIA's `.cg` passes the caches that are not coherent. Only a kernel that listens can tell."""
+def bypasses_caches(step: Step, pointer: Value, kind: str, *, is_store: bool) -> bool:
+    """NVIDIA's `.cg` passes the caches that are not coherent."""
     if step["cache"] != "cg" or "nc" in step or pointer.type not in (GLOBAL, FLAT):
         return False
+    if step.opcode in ("ld", "st") and bits_of(kind) <= 64:
+        return True
+    # The others would each be waited for, so they pass only in a kernel that could tell.
     return step.frame.unit.listening >= (Listening.BY_ACQUIRING if is_store else Listening.RELAXED)
 
 
@@ -121,7 +124,7 @@ class Mode(NamedTuple):
 def access_mode(step: Step, pointer: Value, kind: str, *, is_store: bool = False) -> Mode:
     if pointer.type in (PRIVATE, CONSTANT):
         return Mode(kind)
-    is_strong = "order" in step or bypasses_caches(step, pointer, is_store=is_store)
+    is_strong = "order" in step or bypasses_caches(step, pointer, kind, is_store=is_store)
     if is_strong and "mmio" not in step and bits_of(kind) <= 64:
         whole = f"i{bits_of(kind)}" if kind[0] == "<" else kind
         return Mode(whole, "atomic ", f" {scope_of(step)} {ORDERINGS[step['order'] or 'relaxed']}")

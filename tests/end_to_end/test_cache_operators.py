@@ -104,3 +104,10 @@ def test_only_a_kernel_that_listens_to_others_pays_for_streaming(body, bypasses)
     text = assembly_of(body)
     [load] = re.findall("global_load_b128.*", text)
     assert ("glc" in load) == bypasses
+
+
+def test_a_narrow_load_always_has_its_bits():
+    [load] = re.findall(
+        "global_load_b32.*", assembly_of("ld.global.cg.u32 r, [e]; st.global.u32 [e+512], r;")
+    )
+    assert "glc" in load
