@@ -26,6 +26,7 @@ class Variant(IntFlag):
     STACK_TIMES_16 = 64
     STACK_TIMES_256 = 128
     UNOPTIMISED = 256
+    CHECKED_ATOMICS = 512
 
 
 def stack_limit(variant: Variant) -> int:
@@ -40,6 +41,7 @@ class Needs(IntFlag):
     RAGGED_ROWS_VARIANT = 16
     ONE_WARP_PER_WAVE = 32
     BLOCK_VARIANT = 64
+    CHECKED_ATOMICS_VARIANT = 128
 
 
 class StopReason(IntEnum):

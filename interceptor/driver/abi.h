@@ -9,6 +9,7 @@ enum {
     VARIANT_RAGGED_ROWS = 4,
     VARIANT_LARGE_GRID = 8,
     VARIANT_STACK_DOUBLED = 16,  // Four bits count how often the default limit is doubled.
+    VARIANT_CHECKED_ATOMICS = 512,
 };
 // Asked for with every kernel of a process, or with none.
 enum { VARIANT_UNOPTIMISED = 256 };
@@ -20,8 +21,18 @@ enum {
     NEEDS_RAGGED_ROWS_VARIANT = 16,
     NEEDS_ONE_WARP_PER_WAVE = 32,
     NEEDS_BLOCK_VARIANT = 64,
+    NEEDS_CHECKED_ATOMICS_VARIANT = 128,
 };
-enum { STOP_NONE, STOP_TRAP, STOP_ASSERT, STOP_WARP_MASK, STOP_BAD_CALL, STOP_OVERFLOW, STOP_OUTSIDE_SURFACE };
+enum {
+    STOP_NONE,
+    STOP_TRAP,
+    STOP_ASSERT,
+    STOP_WARP_MASK,
+    STOP_BAD_CALL,
+    STOP_OVERFLOW,
+    STOP_OUTSIDE_SURFACE,
+    STOP_HOST_ATOMIC,
+};
 
 enum { MAX_PARAMETER_BYTES = 32764, DEFAULT_STACK_BYTES = 1024 };
 
@@ -66,6 +77,11 @@ struct service_block {
     uint64_t heap;
     uint64_t heap_size;
     uint64_t stopped;
+    uint64_t pinned_ranges;
+};
+
+struct pinned_range {
+    uint64_t start, size;
 };
 
 struct status_record {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "memory.h"
+#include "pinned_ranges.h"
 #include "relaunch.h"
 
 size_t host_allocation_count;
@@ -58,6 +59,11 @@ CUresult allocation_add(struct allocation description, struct allocation **added
         free(allocation);
         return entry ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_OUT_OF_MEMORY;
     }
+    if (pinned_ranges_add(allocation)) {
+        tdelete(allocation, &tree, compare_ranges);
+        free(allocation);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     if (allocation->owner == OWNER_PROGRAM)
         LIST_INSERT_HEAD(&allocation->context->allocations, allocation, in_context);
     if (allocation->kind != MEMORY_DEVICE && host_allocation_count++ == 0)
@@ -68,6 +74,7 @@ CUresult allocation_add(struct allocation description, struct allocation **added
 
 void allocation_remove(struct allocation *allocation) {
     tdelete(allocation, &tree, compare_ranges);
+    pinned_ranges_remove(allocation);
     if (allocation->owner == OWNER_PROGRAM)
         LIST_REMOVE(allocation, in_context);
     if (allocation->kind != MEMORY_DEVICE && --host_allocation_count == 0)

@@ -5,6 +5,7 @@
 #include "log.h"
 #include "memory.h"
 #include "operation.h"
+#include "pinned_ranges.h"
 #include "relaunch.h"
 #include "script.h"
 #include "watch.h"
@@ -79,7 +80,8 @@ static unsigned choose_variant(const struct launch *launch, const struct code *c
     const unsigned *block = launch->block;
     bool ragged = code->needs & NEEDS_RAGGED_ROWS_VARIANT && block[0] % WARP_SIZE;
     bool large = launch->grid[0] > largest_small_grid(block[0]);
-    return (large ? VARIANT_LARGE_GRID : 0) |
+    bool checked = may_check_atomics(code, context->device) && pinned_ranges_exist();
+    return (large ? VARIANT_LARGE_GRID : 0) | (checked ? VARIANT_CHECKED_ATOMICS : 0) |
            (code->needs & NEEDS_STACK_VARIANT ? stack_variant(context->limits[CU_LIMIT_STACK_SIZE]) : 0) |
            (exceeds_lds(code, context->device, launch->shared_bytes) ? VARIANT_SHARED_IN_GLOBAL : 0) |
            (host_atomics ? VARIANT_HOST_ATOMICS : 0) | (ragged ? VARIANT_RAGGED_ROWS : 0);
@@ -182,6 +184,8 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
     if (code->max_threads < product(launch->block))
         TRY(check_shape(launch, function, code));
     TRY(provide_for(code, context));
+    if (variant & VARIANT_CHECKED_ATOMICS)
+        TRY(pinned_ranges_upload(context));
     if (variant & VARIANT_SHARED_IN_GLOBAL && !stream->shared_arena)
         TRY(HIP(Malloc, &stream->shared_arena, SHARED_ARENA_BYTES));
 

@@ -19,6 +19,10 @@ struct code {
     uint32_t max_threads, required_block[3], ptx_target;
 };
 
+static inline bool may_check_atomics(const struct code *code, const struct device *device) {
+    return code->needs & NEEDS_CHECKED_ATOMICS_VARIANT && !device->has_host_atomics;
+}
+
 // What cuFuncSetAttribute and cuKernelSetAttribute set. A function's value beats its kernel's.
 enum setting { SETTING_MAX_DYNAMIC_SHARED, SETTING_CARVEOUT, SETTING_COUNT };
 struct settings {

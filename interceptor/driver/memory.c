@@ -78,19 +78,11 @@ static CUresult allocate_on_host(struct context *context, void **pointer, struct
     return CUDA_SUCCESS;
 }
 
-void warn_without_host_atomics(void) {
-    if (!devices_have_host_atomics())
-        say_once("this card's slot has no PCIe atomics, so a kernel's atomics on pinned host memory are not "
-                 "atomic. Those on device and managed memory are");
-}
-
 CUresult api_cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
     struct context *context;
     TRY(context_for_allocating(&context));
     unsigned known = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
     REQUIRE(pointer && !(flags & ~known));
-    if (flags & CU_MEMHOSTALLOC_DEVICEMAP)
-        warn_without_host_atomics();
     *pointer = NULL;
     struct allocation description = {.size = size, .kind = MEMORY_PINNED, .flags = flags};
     return size ? allocate_on_host(context, pointer, description) : CUDA_SUCCESS;

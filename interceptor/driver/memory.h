@@ -50,9 +50,6 @@ static inline bool crosses_seam(CUdeviceptr address, size_t size) {
 // Allocates on the selected device, taking back what pools have spare if memory is short.
 CUresult device_allocate(struct device *device, CUdeviceptr *address, size_t size);
 
-// Call this when the program shows that kernels will use its pinned memory in place.
-void warn_without_host_atomics(void);
-
 // Gives memory back to HIP.
 CUresult memory_release(enum memory_kind kind, CUdeviceptr base);
 

@@ -61,6 +61,7 @@ CUresult function_occupancy(struct function *function, unsigned threads, size_t 
     unsigned stack =
         plain->needs & NEEDS_STACK_VARIANT ? stack_variant(context->limits[CU_LIMIT_STACK_SIZE]) : 0;
     unsigned possible = (plain->needs & NEEDS_HOST_ATOMICS_VARIANT ? VARIANT_HOST_ATOMICS : 0) |
+                        (may_check_atomics(plain, device) ? VARIANT_CHECKED_ATOMICS : 0) |
                         (plain->needs & NEEDS_RAGGED_ROWS_VARIANT ? VARIANT_RAGGED_ROWS : 0);
     for (unsigned variant = 0; variant <= possible && *blocks > 1; variant++) {
         int resident;

@@ -16,8 +16,6 @@ CUresult api_cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdevicept
 CUresult api_cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsigned flags) {
     const struct allocation *allocation = allocation_at((CUdeviceptr)pointer);
     REQUIRE(address && flags == 0 && allocation && allocation->kind != MEMORY_DEVICE);
-    if (allocation->kind != MEMORY_MANAGED)
-        warn_without_host_atomics();
     *address = allocation->device_base + ((CUdeviceptr)pointer - allocation->base);
     return CUDA_SUCCESS;
 }

@@ -56,7 +56,8 @@ static CUresult provide_heap(struct context *context) {
     if (!services->heap)
         TRY(allocate_with(context->device, &services->heap, NULL, size));
     struct service_block block = {.heap = services->heap, .heap_size = size};
-    return update_block(context, &block, offsetof(struct service_block, heap), sizeof block);
+    return update_block(context, &block, offsetof(struct service_block, heap),
+                        offsetof(struct service_block, stopped));
 }
 
 CUresult services_provide(struct context *context, uint32_t needs) {
@@ -69,6 +70,14 @@ CUresult services_provide(struct context *context, uint32_t needs) {
         TRY(provide_heap(context));
     services->provided |= needs;
     return CUDA_SUCCESS;
+}
+
+CUresult services_provide_pinned_ranges(struct context *context, size_t size) {
+    struct services *services = &context->services;
+    if (!services->pinned_ranges)
+        TRY(allocate_with(context->device, &services->pinned_ranges, NULL, size));
+    struct service_block block = {.pinned_ranges = services->pinned_ranges};
+    return update_block(context, &block, offsetof(struct service_block, pinned_ranges), sizeof block);
 }
 
 // The barrier of cooperative_groups leaves its count at zero, so launches that take turns can share one.
@@ -84,7 +93,7 @@ CUresult services_provide_grid_workspace(struct context *context) {
 void services_release(struct services *services) {
     struct services old = *services;
     *services = (struct services){0};
-    CUdeviceptr on_device[] = {old.block, old.heap, old.grid_workspace};
+    CUdeviceptr on_device[] = {old.block, old.heap, old.grid_workspace, old.pinned_ranges};
     for (size_t i = 0; i < COUNT(on_device); i++)
         if (on_device[i])
             HIP_WAIT(Free, on_device[i]);
@@ -111,6 +120,8 @@ static const struct stop {
     [STOP_OVERFLOW] = {CUDA_ERROR_HARDWARE_STACK_ERROR,
                        "a thread overflowed its stack, whose size follows cudaLimitStackSize"},
     [STOP_OUTSIDE_SURFACE] = {CUDA_ERROR_ILLEGAL_ADDRESS, "it reached outside a surface"},
+    [STOP_HOST_ATOMIC] = {CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                          "it used an atomic on pinned host memory, and the card's slot has no PCIe atomics"},
 };
 
 static const struct stop *stop_of(const struct status_record *status) {

@@ -11,7 +11,8 @@ struct context;
 // Each part is allocated when a kernel first needs it.
 struct services {
     uint32_t provided;  // NEEDS_ flags.
-    CUdeviceptr block, heap, grid_workspace;
+    CUdeviceptr block, heap, grid_workspace, pinned_ranges;
+    uint64_t pinned_generation;  // Of the table that `pinned_ranges` is a copy of.
     struct status_record *status;
     struct message_ring *messages;
     uint64_t launch_count;
@@ -20,6 +21,7 @@ struct services {
 
 CUresult services_provide(struct context *context, uint32_t needs);
 CUresult services_provide_grid_workspace(struct context *context);
+CUresult services_provide_pinned_ranges(struct context *context, size_t size);
 void services_release(struct services *services);
 
 void services_print_messages(struct services *services);

@@ -7,12 +7,26 @@
 #define LDS __attribute__((address_space(3)))
 #define CONSTANT __attribute__((address_space(4)))
 
-enum stop_reason { STOP_TRAP = 1, STOP_ASSERT, STOP_ABSENT_LANE, STOP_BAD_CALL, STOP_OUTSIDE_SURFACE = 6 };
+enum stop_reason {
+    STOP_TRAP = 1,
+    STOP_ASSERT,
+    STOP_ABSENT_LANE,
+    STOP_BAD_CALL,
+    STOP_OUTSIDE_SURFACE = 6,
+    STOP_HOST_ATOMIC,
+};
 
 struct status {
     uint32_t stop_reason;
     uint32_t has_messages;
     uint64_t stopped_launch;
+};
+
+struct pinned_ranges {
+    uint64_t count;
+    struct {
+        uint64_t start, size;
+    } ranges[];
 };
 
 struct services {
@@ -23,6 +37,7 @@ struct services {
     GLOBAL uint8_t *heap;
     uint64_t heap_size;
     uint64_t stopped;
+    CONSTANT struct pinned_ranges *pinned;
 };
 
 struct trailer {

@@ -23,3 +23,14 @@ __attribute__((always_inline)) void redwarp_check_missed(TRAILER trailer, uint32
             stop(trailer, STOP_ABSENT_LANE);
     }
 }
+
+/* Before an atomic, in a slot that would not carry it to the host's memory. */
+__attribute__((always_inline)) void redwarp_check_atomic(TRAILER trailer, uint64_t address) {
+    CONSTANT struct pinned_ranges *pinned = trailer->services->pinned;
+    bool is_pinned = false;
+#pragma nounroll
+    for (uint32_t i = 0; i < (uint32_t)pinned->count; i++)
+        is_pinned |= address - pinned->ranges[i].start < pinned->ranges[i].size;
+    if (is_pinned)
+        stop(trailer, STOP_HOST_ATOMIC);
+}

@@ -12,7 +12,7 @@ kernel gets one warp to a wave.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
-from redwarp.recompile.abi import Needs
+from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.passes import pairing
 from redwarp.recompile.passes.divergence import ATOMICS, PARTS_LANES, POLLED, ROW, Divergence, may_wait
 from redwarp.recompile.passes.flow import Block, Graph, join, parted_region, reach
@@ -37,6 +37,7 @@ def arrange_meetings(program: Program) -> None:
         op.kind.form.meeting for function in program.functions.values() for op in function.ops()
     )
     can_stop = any(map(is_stop, program.ops())) or bool(recursive_functions(program))
+    can_stop |= Variant.CHECKED_ATOMICS in program.variant
     pairing.unpair_for_unseen_waits(program)
     for routine in program.routines():
         if any(map(may_wait, routine.ops())):

@@ -36,8 +36,16 @@ def notes(step: Step, pointer: Value, operation: str) -> str:
     return "".join(f", {note}" for note in found)
 
 
+def check_address(step: Step, pointer: Value) -> None:
+    if pointer.type in (FLAT, GLOBAL):
+        step.frame.unit.needs |= Needs.CHECKED_ATOMICS_VARIANT
+        if Variant.CHECKED_ATOMICS in step.frame.unit.program.variant:
+            step.frame.library_call("warps", "void", "check_atomic", pointer.cast("ptrtoint", "i64"))
+
+
 def natively(step: Step, pointer: Value, operation: str, value: Value, note: str = "") -> Value:
     """LLVM picks the target's instruction, or writes a loop where it has none."""
+    check_address(step, pointer)
     # LLVM's own loop is right for host memory only at system scope.
     careful = Variant.HOST_ATOMICS in step.frame.unit.program.variant and operation not in PCIE_UPDATES
     scope = "" if careful and pointer.type != LDS else scope_of(step)
@@ -47,6 +55,7 @@ def natively(step: Step, pointer: Value, operation: str, value: Value, note: str
 
 @lowers("atom.cas")
 def compare_and_swap(step: Step, pointer: Value, expected: Value, value: Value) -> Value:
+    check_address(step, pointer)
     order = ordering_of(step)
     on_failure = FAILURE_ORDERINGS.get(order, order)
     instruction = f"cmpxchg {pointer}, {expected}, {value} {scope_of(step)} {order} {on_failure}"

@@ -143,7 +143,7 @@ def test_invalid_ptx_is_found_when_it_is_used_or_on_request(instruction):
     [
         ({"name": "third"}, "no kernel named 'third'"),
         ({"target": "gfx1"}, "gfx1100"),
-        ({"variant": 512}, "0x200"),
+        ({"variant": 1024}, "0x400"),
     ],
 )
 def test_a_wrong_request_names_its_fault(request_, cause):

@@ -67,13 +67,21 @@ def test_managed_memory_is_coherent_only_with_pcie_atomics(card):
         concurrent = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS
         print(driver.cuDeviceGetAttribute(concurrent, 0)[1])
         driver.cuMemAllocManaged(12345, driver.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL)
-        driver.cuMemHostAlloc(4, driver.CU_MEMHOSTALLOC_DEVICEMAP)
     """
     run = run_program(sys.executable, "-c", script, env={"REDWARP_SOFTGPU_CARD": card, "AMD_LOG_LEVEL": 3})
     [flags] = re.findall(r"hipHostMalloc \( \w+, 12345, (\d+) \)", run.stderr)
     coherent, not_coherent = 0x40000003, 0x80000003
     assert (run.stdout, int(flags)) == (("0\n", not_coherent) if card else ("1\n", coherent))
-    assert ("no PCIe atomics" in run.stderr) == bool(card)
+
+
+@pytest.mark.parametrize("memory", ["pinned", "registered"])
+@pytest.mark.parametrize("card", ["", "no_atomics"])
+def test_an_atomic_that_the_slot_would_drop_is_an_error(card, memory):
+    program = build(PROGRAMS / "faults" / "host_atomics.cu")
+    run = run_program(program, memory, env={"REDWARP_SOFTGPU_CARD": card})
+    last = "cudaErrorInvalidAddressSpace 0" if card else "cudaSuccess 64"
+    assert run.stdout.splitlines() == ["cudaSuccess 64"] * 3 + [last]
+    assert ("the card's slot has no PCIe atomics" in run.stderr) == bool(card)
 
 
 def test_a_program_that_has_loaded_the_systems_libstdcxx_starts(faulty):

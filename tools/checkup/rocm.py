@@ -44,7 +44,7 @@ for name in sys.argv[1:]:
 NO_ATOMICS = Finding(
     CHECK,
     "warning",
-    "a card's slot has no PCIe atomics, so a kernel's atomics on pinned host memory are not atomic",
+    "a card's slot has no PCIe atomics, so a kernel that uses an atomic on pinned host memory will fail",
     "Move the card to a slot that the processor serves directly, with PCIe 3 or later.",
 )
 HIDING_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")

@@ -1,0 +1,11 @@
+// Without PCIe atomics, a card drops an atomic on pinned or registered memory. Kernels then check the address
+// of each against this table, and stop with an error.
+#pragma once
+
+#include "memory.h"
+
+CUresult pinned_ranges_add(const struct allocation *allocation);
+void pinned_ranges_remove(const struct allocation *allocation);
+bool pinned_ranges_exist(void);
+// Brings the context's copy of the table up to date.
+CUresult pinned_ranges_upload(struct context *context);
