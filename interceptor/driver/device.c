@@ -142,10 +142,15 @@ CUresult device_select(const struct device *device) {
     return CUDA_SUCCESS;
 }
 
+CUresult device_provide_transfer_stream(struct device *device) {
+    if (device->transfer_stream)
+        return CUDA_SUCCESS;
+    return HIP(StreamCreateWithPriority, &device->transfer_stream, CU_STREAM_NON_BLOCKING,
+               HIP_DRIVERS_PRIORITY);
+}
+
 CUresult device_write(struct device *device, CUdeviceptr to, const void *data, size_t size) {
-    if (!device->transfer_stream)
-        TRY(HIP(StreamCreateWithPriority, &device->transfer_stream, CU_STREAM_NON_BLOCKING,
-                HIP_DRIVERS_PRIORITY));
+    TRY(device_provide_transfer_stream(device));
     hipStream_t stream = device->transfer_stream;
     TRY(data ? HIP(MemcpyAsync, to, (CUdeviceptr)data, size, HIP_COPY_BY_ADDRESS, stream)
              : HIP(MemsetD8Async, to, 0, size, stream));

@@ -54,6 +54,7 @@ int device_attribute(const struct device *device, int attribute);
 // Writes the driver's own data to the selected device at once, whatever the program's streams are doing.
 // NULL data means zeros.
 CUresult device_write(struct device *device, CUdeviceptr to, const void *data, size_t size);
+CUresult device_provide_transfer_stream(struct device *device);
 // Pinned host memory that every device sees at the same address and never caches.
 CUresult allocate_coherent(void **pointer, size_t size);
 // Host memory on which the atomics of kernels work.

@@ -2,6 +2,7 @@
 #include "entry_points.h"
 #include "ipc.h"
 #include "operation.h"
+#include "side_stream.h"
 
 static CUresult event_find(CUevent handle, struct event **event) {
     *event = handle_find(handle, KIND_EVENT);
@@ -35,14 +36,21 @@ static CUresult run_record(const struct operation *operation, struct stream *str
     TRY(event_announce(event, stream));
     event->recorded = true;
     event->capture_id = 0;
-    return HIP_WAIT(EventRecord, event->hip, stream->hip);
+    struct moment moment = stream_moment(stream);
+    event->moment = (struct moment){0};
+    TRY(HIP_WAIT(EventRecord, event->hip, stream->hip));
+    event->moment = moment;
+    return CUDA_SUCCESS;
 }
 
 static CUresult run_wait(const struct operation *operation, struct stream *stream) {
     struct event *event;
     TRY(event_find(operation->event, &event));
     TRY(event_hold_for_others(event, stream));
-    return event->recorded ? HIP_WAIT(StreamWaitEvent, stream->hip, event->hip, 0) : CUDA_SUCCESS;
+    if (!event->recorded)
+        return CUDA_SUCCESS;
+    stream->awaited = event->moment;
+    return HIP_WAIT(StreamWaitEvent, stream->hip, event->hip, 0);
 }
 
 static CUresult keep_wait(struct operation *operation) {

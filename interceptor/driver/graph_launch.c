@@ -3,6 +3,7 @@
 #include "graph.h"
 #include "graph_memory.h"
 #include "log.h"
+#include "side_stream.h"
 
 struct executable {
     struct object object;
@@ -12,6 +13,7 @@ struct executable {
     hipEvent_t done;
     const struct device *last_device;
     uint64_t last_stream_id;
+    struct moment end;
 };
 
 static CUresult executable_find(CUgraphExec handle, struct executable **executable) {
@@ -51,10 +53,12 @@ static CUresult queue_behind_last_launch(struct executable *executable, struct s
         HIP(EventDestroy, executable->done);
         executable->done = NULL;
     }
-    if (!executable->done)
+    if (!executable->done) {
         TRY(HIP(EventCreateWithFlags, &executable->done, CU_EVENT_DISABLE_TIMING));
-    else if (executable->last_stream_id != stream->id)
+    } else if (executable->last_stream_id != stream->id) {
         TRY(HIP(StreamWaitEvent, stream->hip, executable->done, 0));
+        stream->awaited = executable->end;
+    }
     executable->last_device = stream->context->device;
     executable->last_stream_id = stream->id;
     return CUDA_SUCCESS;
@@ -73,6 +77,7 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     TRY(queue_behind_last_launch(executable, stream));
     TRY(graph_reset_conditions(executable->graph, stream));
     TRY(stream_submit(stream, &whole));
+    executable->end = stream_moment(stream);
     return HIP(EventRecord, executable->done, stream->hip);
 }
 

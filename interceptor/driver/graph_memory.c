@@ -55,13 +55,12 @@ static CUresult check_request(const CUDA_MEM_ALLOC_NODE_PARAMS *request, struct 
     return CUDA_SUCCESS;
 }
 
-static CUresult reserve(CUDA_MEM_ALLOC_NODE_PARAMS *request, struct device *device, CUgraph home) {
+static CUresult reserve(CUdeviceptr *address, size_t size, struct device *device, CUgraph home) {
     TRY(device_select(device));
     SCOPED struct graph_memory *memory = calloc(1, sizeof *memory);
     REQUIRE_MEMORY(memory);
     memory->home = home;
-    struct allocation description = {
-        .size = request->bytesize, .owner = OWNER_GRAPH, .keeper = memory, .device = device};
+    struct allocation description = {.size = size, .owner = OWNER_GRAPH, .keeper = memory, .device = device};
     TRY(device_allocate(device, &description.base, description.size));
     CUresult result = allocation_add(description, NULL);
     if (result) {
@@ -70,7 +69,7 @@ static CUresult reserve(CUDA_MEM_ALLOC_NODE_PARAMS *request, struct device *devi
     }
     memory = NULL;
     usage_add(&usages[device->ordinal], description.size);
-    request->dptr = description.base;
+    *address = description.base;
     return CUDA_SUCCESS;
 }
 
@@ -83,9 +82,10 @@ static size_t bytes_on_offer(const struct node *node, const struct device *devic
     return allocation->device == device && memory->home == node->graph->object.handle ? allocation->size : 0;
 }
 
-// Among the node's ancestors, the one that frees the least that is enough and not far too much.
-static CUresult find_freeing(struct node *node, const struct device *device, size_t size,
-                             struct node **best) {
+// Among the node's ancestors, the one that frees the least that is enough and not far too much. Also the
+// most that one frees in vain, because it is too little.
+static CUresult find_freeing(struct node *node, const struct device *device, size_t size, struct node **best,
+                             size_t *outgrown) {
     SCOPED struct node **unvisited = calloc(node->graph->node_count, sizeof *unvisited);
     REQUIRE_MEMORY(unvisited);
     FOR_EACH_NODE(each, node->graph)
@@ -96,6 +96,8 @@ static CUresult find_freeing(struct node *node, const struct device *device, siz
         size_t offered = bytes_on_offer(ancestor, device);
         if (offered >= size && offered / 2 <= size && offered < least)
             least = offered, *best = ancestor;
+        if (offered < size)
+            *outgrown = MAX(*outgrown, offered);
         for (size_t i = 0; i < ancestor->dependency_count; i++) {
             struct node *from = ancestor->dependencies[i].from;
             if (!from->mark)
@@ -110,12 +112,17 @@ CUresult graph_memory_place(struct node *node, const struct operation *operation
     struct device *device;
     struct node *freeing = NULL;
     TRY(check_request(&placed.memory, &device));
-    TRY(find_freeing(node, device, placed.memory.bytesize, &freeing));
+    size_t size = placed.memory.bytesize, outgrown = 0;
+    TRY(find_freeing(node, device, size, &freeing, &outgrown));
     if (freeing) {
         placed.memory.dptr = freeing->operation.memory.dptr;
         freeing->has_passed_memory_on = node->graph->reuses_memory = true;
     } else {
-        TRY(reserve(&placed.memory, device, node->graph->object.handle));
+        // Sizes that creep up would otherwise never fit what was freed.
+        size_t roomy = outgrown + outgrown / 4;
+        CUgraph home = node->graph->object.handle;
+        if (roomy <= size || reserve(&placed.memory.dptr, roomy, device, home))
+            TRY(reserve(&placed.memory.dptr, size, device, home));
     }
     return node_set_operation(node, &placed);
 }

@@ -29,10 +29,31 @@ static unsigned choose_branch(const struct node *node, const struct ancestry *an
     return oldest;
 }
 
+static int compare_turns(const void *a, const void *b) {
+    const struct node *first = *(struct node *const *)a, *second = *(struct node *const *)b;
+    if (first->mark != second->mark)
+        return first->mark < second->mark ? -1 : 1;
+    return (first->position > second->position) - (first->position < second->position);
+}
+
+// The launch may have to wait at a conditional node, so what does not depend on one is put in first.
+static void postpone_conditionals(struct graph *graph) {
+    for (size_t position = 0; position < graph->node_count; position++) {
+        struct node *node = graph->order[position];
+        node->position = position;
+        node->mark = 0;
+        for (size_t i = 0; i < node->dependency_count; i++)
+            node->mark = MAX(node->mark, node->dependencies[i].from->mark);
+        node->mark += node->operation.type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
+    }
+    qsort(graph->order, graph->node_count, sizeof *graph->order, compare_turns);
+}
+
 static CUresult deal_nodes(struct graph *graph) {
     TRY(graph_sort(graph));
     if (graph->branch_count)
         return CUDA_SUCCESS;
+    postpone_conditionals(graph);
     SCOPED struct ancestry *ancestries = calloc(graph->node_count + 1, sizeof *ancestries);
     REQUIRE_MEMORY(ancestries);
     struct ancestry ends = {0};

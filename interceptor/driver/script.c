@@ -138,30 +138,37 @@ static CUresult play(void *data) {
     return result;
 }
 
-static CUresult write_and_hold(struct script *script, const struct operation *operation, struct stream *side,
+static CUresult write_and_hold(const struct operation *operation, struct stream *side,
                                struct stream *stream) {
+    struct script *script = calloc(1, sizeof *script);
+    REQUIRE_MEMORY(script);
+    *script = (struct script){
+        .end = &script->first, .hip_device = stream->context->device->hip_ordinal, .side = side->hip};
+    LIST_INSERT_HEAD(&scripts, script, in_process);
     this_thread.script = script;
-    CUresult result = script_keep_side_stream(side) ?: kind_of(operation)->run(operation, side);
+    CUresult result = side->loan.is_out ? script_keep_side_stream(side) : CUDA_SUCCESS;
+    result = result ?: kind_of(operation)->run(operation, side);
     this_thread.script = NULL;
-    return result ?: stream_hold(stream, play, script);
+    if ((result = result ?: stream_hold(stream, play, script)))
+        script->is_done = true;
+    return result;
 }
 
 CUresult script_run_later(const struct operation *operation, struct stream *stream) {
     scripts_collect();
-    struct stream *side = side_stream_borrow(stream, stream->context, FOR_A_SCRIPT);
+    struct context *context = stream->context;
+    // Copies and fills wait for nothing once they are played, so all of them can share one stream.
+    if (operation->type != CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+        TRY(device_provide_transfer_stream(context->device));
+        struct stream transfers = {.context = context, .hip = context->device->transfer_stream};
+        return write_and_hold(operation, &transfers, stream);
+    }
+    struct stream *side = side_stream_borrow(stream, context, FOR_A_SCRIPT);
     if (!side) {
         TRY(stream_wait(stream));
         return kind_of(operation)->run(operation, stream);
     }
-    struct script *script = calloc(1, sizeof *script);
-    CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
-    if (script) {
-        *script = (struct script){
-            .end = &script->first, .hip_device = stream->context->device->hip_ordinal, .side = side->hip};
-        LIST_INSERT_HEAD(&scripts, script, in_process);
-        if ((result = write_and_hold(script, operation, side, stream)))
-            script->is_done = true;
-    }
+    CUresult result = write_and_hold(operation, side, stream);
     side_stream_return(side);
     return result;
 }

@@ -8,12 +8,16 @@
 struct kernel;
 struct step;
 
-// Returns at once, unless there is no side stream left for it.
+// Returns at once, unless it is a conditional node and there is no side stream left for it.
 CUresult script_run_later(const struct operation *operation, struct stream *stream);
 
 // HIP fills and copies pinned memory on the host, and for that first waits for the stream.
 static inline bool host_work_needs_script(const struct stream *stream) {
-    return !this_thread.script && HIP(StreamQuery, stream->hip) == CUDA_ERROR_NOT_READY;
+    if (this_thread.script)
+        return false;
+    bool follows_legacy = !(stream->flags & CU_STREAM_NON_BLOCKING) && !stream_is_legacy(stream);
+    return HIP(StreamQuery, stream->hip) == CUDA_ERROR_NOT_READY ||
+           (follows_legacy && HIP(StreamQuery, NULL) == CUDA_ERROR_NOT_READY);
 }
 
 // Every argument of a step fits in one register.

@@ -9,6 +9,7 @@ static struct side_streams {
     struct stream *all[MOST_SIDE_STREAMS];
     unsigned count;
 } on_device[MAX_DEVICES];
+static uint64_t returns;
 
 // Work that is put in at once would get ahead of a script that has yet to be played.
 static struct stream *find_lent(struct side_streams *sides, uint64_t borrower, enum side_use use) {
@@ -32,6 +33,16 @@ static struct stream *find_idle(struct side_streams *sides) {
     return NULL;
 }
 
+static struct stream *find_awaited(struct side_streams *sides, struct moment awaited) {
+    for (unsigned i = 0; i < sides->count; i++) {
+        const struct loan *loan = &sides->all[i]->loan;
+        if (!loan->is_out && !loan->scripts && loan->borrower == awaited.stream_id &&
+            loan->return_number <= awaited.returns)
+            return sides->all[i];
+    }
+    return NULL;
+}
+
 // The device's transfer stream has one of these queues too.
 static struct stream *add_one(struct side_streams *sides, const struct device *device) {
     if (sides->count + 1 >= MIN(hardware_queues, MOST_SIDE_STREAMS) || device_select(device))
@@ -42,13 +53,15 @@ static struct stream *add_one(struct side_streams *sides, const struct device *d
         return NULL;
     }
     side->id = stream_new_id();
+    side->flags = CU_STREAM_NON_BLOCKING;
     return sides->all[sides->count++] = side;
 }
 
 struct stream *side_stream_borrow(const struct stream *borrower, struct context *context, enum side_use use) {
     struct side_streams *sides = &on_device[context->device->ordinal];
     struct stream *side = find_lent(sides, borrower->id, use) ?: find_idle(sides);
-    if (!side && !(side = add_one(sides, context->device)))
+    side = side ?: find_awaited(sides, borrower->awaited) ?: add_one(sides, context->device);
+    if (!side)
         return NULL;
     side->context = context;
     side->loan.borrower = borrower->id;
@@ -58,6 +71,11 @@ struct stream *side_stream_borrow(const struct stream *borrower, struct context 
 
 void side_stream_return(struct stream *side) {
     side->loan.is_out = false;
+    side->loan.return_number = ++returns;
+}
+
+struct moment stream_moment(const struct stream *stream) {
+    return (struct moment){stream->id, returns};
 }
 
 void side_streams_release(const struct context *context) {

@@ -21,6 +21,11 @@ struct hints {
     size_t count;
 };
 
+// A point in a stream's work, told by how many side streams had been returned by then.
+struct moment {
+    uint64_t stream_id, returns;
+};
+
 struct stream {
     struct object object;
     struct context *context;
@@ -36,10 +41,11 @@ struct stream {
     bool is_retired;                             // The program has destroyed it.
     bool is_being_held;
     struct loan {  // Of a side stream.
-        uint64_t borrower;
+        uint64_t borrower, return_number;
         unsigned scripts;  // That use it, and have not been played yet.
         bool is_out;
     } loan;
+    struct moment awaited;  // The last that it was made to wait for.
     struct capture *capture;
     struct frontier frontier;
 };
@@ -51,6 +57,7 @@ struct event {
     hipEvent_t hip;
     unsigned flags;
     bool recorded;
+    struct moment moment;
     struct shared_event *shared;  // Of an interprocess event.
     uint64_t capture_id;          // Non-zero when it was last recorded in a capture.
     struct frontier frontier;

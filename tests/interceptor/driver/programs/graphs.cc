@@ -351,6 +351,53 @@ CASE(memory_nodes_use_again_what_their_ancestors_have_freed) {
     CHECK(cuGraphDestroyNode(GET(CUgraphNode, cuGraphGetNodes(graph, &out, &one))) != CUDA_SUCCESS);
 }
 
+CASE(memory_nodes_that_grow_a_little_use_memory_again) {
+    const size_t bytes = 4 << 20;
+    CUstream stream = new_stream();
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (size_t size = bytes; size < bytes + 20 * 4096; size += 4096) {
+        CUdeviceptr data = GET(CUdeviceptr, cuMemAllocAsync(&out, size, stream));
+        OK(cuMemsetD8Async(data + size - 1, 1, 1, stream));
+        OK(cuMemFreeAsync(data, stream));
+    }
+    run(instantiate(GET(CUgraph, cuStreamEndCapture(stream, &out))));
+    ON_REDWARP(CHECK(graph_memory(CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH) < 3 * bytes));
+}
+
+CASE(branches_that_wait_for_each_other_can_each_end_in_a_pageable_copy) {
+    CUdeviceptr arrivals = upload({0});
+    CUgraph graph = new_graph();
+    Ints seen(8);
+    for (int &own : seen) {
+        CUgraphNode meeting = add_step(graph, {}, {"meet", arrivals, 8});
+        CUDA_MEMCPY3D copy = {};
+        copy.srcMemoryType = CU_MEMORYTYPE_DEVICE, copy.srcDevice = arrivals;
+        copy.dstMemoryType = CU_MEMORYTYPE_HOST, copy.dstHost = &own;
+        copy.WidthInBytes = 4, copy.Height = copy.Depth = 1;
+        GET(CUgraphNode, cuGraphAddMemcpyNode(&out, graph, &meeting, 1, &copy, current_context()));
+    }
+    run(instantiate(graph));
+    CHECK(seen == Ints(8, 8));
+}
+
+CASE(branches_wait_for_each_other_in_launches_that_queue_up_across_streams) {
+    CUdeviceptr arrivals = upload({0});
+    CUgraph graph = new_graph();
+    for (int i = 0; i < 8; i++)
+        add_step(graph, {}, {"meet", arrivals, 8});
+    CUgraphExec executable = instantiate(graph), other = instantiate(graph);
+    CUstream first = new_stream(), second = new_stream(), third = new_stream();
+    CUevent event = new_event();
+    Gate gate(first);
+    OK(cuGraphLaunch(executable, first));
+    OK(cuGraphLaunch(executable, second));
+    OK(cuEventRecord(event, second));
+    OK(cuStreamWaitEvent(third, event, 0));
+    OK(cuGraphLaunch(other, third));
+    gate.open();
+    CHECK(download(arrivals, 1) == Ints{24});
+}
+
 CASE(every_edge_holds_in_a_graph_with_many_branches) {
     static std::atomic<int> clock;
     struct Times {
@@ -562,6 +609,18 @@ CASE(two_loops_of_one_graph_run_side_by_side) {
         std::this_thread::yield();
     *going = 0;
     OK(cuCtxSynchronize());
+}
+
+CASE(branches_that_wait_for_each_other_can_each_end_in_a_conditional_node) {
+    CUdeviceptr data = upload(Ints(9));
+    CUgraph graph = new_graph();
+    for (int i = 1; i <= 8; i++) {
+        CUgraphNode meeting = add_step(graph, {}, {"meet", data, 8});
+        CUgraph body = *add_bodies(graph, {meeting}, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1);
+        add_step(body, {}, {"add", data + 4 * i, 8});
+    }
+    run(instantiate(graph));
+    CHECK(download(data, 9) == Ints(9, 8));
 }
 
 CASE(launches_with_conditional_nodes_queue_up_with_the_parameters_that_they_had) {

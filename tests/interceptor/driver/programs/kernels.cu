@@ -90,6 +90,13 @@ __global__ void choose(cudaGraphConditionalHandle condition, const int *value, i
     cudaGraphSetConditional(condition, *value % modulus);
 }
 
+// Ends once `count` kernels have arrived.
+__global__ void meet(int *arrivals, int, int count) {
+    int goal = (atomicAdd(arrivals, 1) / count + 1) * count;
+    while (atomicAdd(arrivals, 0) < goal)
+        continue;
+}
+
 __global__ void try_malloc(size_t size, int *succeeded) {
     void *volatile block = malloc(size);
     *succeeded = block != nullptr;

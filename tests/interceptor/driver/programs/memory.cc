@@ -101,6 +101,16 @@ CASE(filling_and_copying_managed_memory_does_not_wait_for_its_stream) {
     CHECK(download(data, 4) == Ints{8, 7, 9, 7});
 }
 
+CASE(filling_managed_memory_does_not_wait_for_the_legacy_stream) {
+    CUdeviceptr data = GET(CUdeviceptr, cuMemAllocManaged(&out, 4, CU_MEM_ATTACH_GLOBAL));
+    CUstream stream = new_stream();
+    Gate gate(CU_STREAM_LEGACY);
+    OK(cuMemsetD32Async(data, 3, 1, CU_STREAM_LEGACY));
+    OK(cuMemsetD32Async(data, 7, 1, stream));
+    gate.open();
+    CHECK(download(data, 1) == Ints{7});
+}
+
 CASE(a_copy_outside_an_allocation_is_an_error_that_passes) {
     // ROCm keeps a small block that is freed, and through a large BAR the host can then read it like its own.
     CUdeviceptr data = upload(counting(4)), freed = GET(CUdeviceptr, cuMemAlloc(&out, 64 << 20));
