@@ -49,9 +49,10 @@ static unsigned number_in(const char *variable, unsigned fallback) {
 }
 
 CUresult with_rocm_environment(CUresult (*start)(void)) {
-    // One queue for each of CUDA's connections, and one for the legacy stream.
+    // Two queues for each of CUDA's connections, and one for the legacy stream. A destroyed stream keeps its
+    // queue until its work ends, and a conditional node takes a second.
     unsigned connections = MAX(number_in("CUDA_DEVICE_MAX_CONNECTIONS", 0), DEFAULT_CONNECTIONS);
-    hardware_queues = number_in("GPU_MAX_HW_QUEUES", MIN(connections, MOST_CONNECTIONS) + 1);
+    hardware_queues = number_in("GPU_MAX_HW_QUEUES", MIN(2 * connections, MOST_CONNECTIONS) + 1);
     static char queues[32];
     snprintf(queues, sizeof queues, "GPU_MAX_HW_QUEUES=%u", hardware_queues);
     // ROCm 6 shares memory by a call that only AMD's own build of the kernel driver has. That has a version.

@@ -74,6 +74,7 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
         return stream_submit(stream, &whole);
     REQUIRE(executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH ||
             !graph_has_live_memory(executable->graph));
+    TRY(graph_memory_prepare(executable->graph));
     TRY(queue_behind_last_launch(executable, stream));
     TRY(graph_reset_conditions(executable->graph, stream));
     TRY(stream_submit(stream, &whole));

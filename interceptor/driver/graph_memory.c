@@ -1,5 +1,6 @@
 #include "graph_memory.h"
 
+#include "backing.h"
 #include "entry_points.h"
 #include "pool.h"
 
@@ -7,9 +8,14 @@ struct graph_memory {
     CUgraph home;  // The graph that it was made for, which alone may use it again.
     unsigned nodes;
     bool live;
+    bool is_idle;  // No launch has named it since a trim began to wait.
+    struct backing backing;
+    struct allocation *allocation;
+    LIST_ENTRY(graph_memory) in_process;
 };
 
 static struct usage usages[MAX_DEVICES];
+static LIST_HEAD(, graph_memory) memories;
 
 static struct graph_memory *memory_at(CUdeviceptr address) {
     const struct allocation *allocation = allocation_at(address);
@@ -17,15 +23,104 @@ static struct graph_memory *memory_at(CUdeviceptr address) {
                                                                                          : NULL;
 }
 
+// Leaves the thread on the device that it was on.
+static void wait_for(struct device *device) {
+    const struct device *before = this_thread.selected_device;
+    if (device_select(device) == CUDA_SUCCESS)
+        HIP_WAIT(DeviceSynchronize);
+    if (before)
+        device_select(before);
+}
+
 static CUresult free_if_unused(struct allocation *allocation) {
     struct graph_memory *memory = allocation->keeper;
     if (memory->nodes || memory->live)
         return CUDA_SUCCESS;
     CUdeviceptr base = allocation->base;
-    usages[allocation->device->ordinal].current -= allocation->size;
+    struct backing backing = memory->backing;
+    struct device *device = allocation->device;
+    if (backing.memory || !backing.size)
+        usages[device->ordinal].current -= allocation->size;
     allocation_remove(allocation);
+    LIST_REMOVE(memory, in_process);
     free(memory);
-    return HIP_WAIT(Free, base);  // HIP waits for the work in flight.
+    if (!backing.size)
+        return HIP_WAIT(Free, base);  // HIP waits for the work in flight.
+    if (backing.memory)
+        wait_for(device);
+    return backing_free(&backing);
+}
+
+static bool is_spare(const struct graph_memory *memory, const struct device *device) {
+    return memory->allocation->device == device && memory->backing.memory && !memory->backing.is_leaving &&
+           !memory->live;
+}
+
+static struct graph_memory *first_idle(const struct device *device) {
+    struct graph_memory *memory;
+    LIST_FOREACH(memory, &memories, in_process) {
+        if (memory->is_idle && is_spare(memory, device))
+            break;
+    }
+    return memory;
+}
+
+bool graph_memory_trim(struct device *device) {
+    static bool is_trimming;  // One at a time, or each would take the other's marks for its own.
+    while (is_trimming)
+        driver_wait();
+    struct graph_memory *memory;
+    LIST_FOREACH(memory, &memories, in_process)
+        memory->is_idle = is_spare(memory, device);
+    if (!first_idle(device))
+        return false;
+    is_trimming = true;
+    wait_for(device);
+    while ((memory = first_idle(device))) {
+        usages[device->ordinal].current -= memory->allocation->size;
+        memory->nodes++;  // The lock is given up.
+        backing_unmap(&memory->backing);
+        memory->nodes--;
+        free_if_unused(memory->allocation);
+    }
+    is_trimming = false;
+    driver_wake_all();
+    return true;
+}
+
+static CUresult provide_pages(struct graph_memory *memory) {
+    while (memory->backing.is_leaving)
+        driver_wait();
+    memory->is_idle = false;
+    if (!memory->backing.size || memory->backing.memory)
+        return CUDA_SUCCESS;
+    TRY(backing_map(&memory->backing, memory->allocation->device));
+    usage_add(&usages[memory->allocation->device->ordinal], memory->allocation->size);
+    return CUDA_SUCCESS;
+}
+
+// On failure, `device` is the one that was short.
+static CUresult provide_all(struct graph *graph, struct device **device) {
+    FOR_EACH_NODE(node, graph) {
+        if (node->operation.type == CU_GRAPH_NODE_TYPE_GRAPH)
+            TRY(provide_all(node->operation.child, device));
+        if (node->operation.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+            struct graph_memory *memory = memory_at(node->operation.memory.dptr);
+            *device = memory->allocation->device;
+            TRY(provide_pages(memory));
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult graph_memory_prepare(struct graph *graph) {
+    struct device *device;
+    CUresult result = LIST_EMPTY(&memories) ? CUDA_SUCCESS : provide_all(graph, &device);
+    if (result != CUDA_ERROR_OUT_OF_MEMORY)
+        return result;
+    graph_memory_trim(device);
+    pools_release_spare(device);
+    return provide_all(graph, &device);
 }
 
 CUresult graph_memory_free(struct allocation *allocation) {
@@ -55,21 +150,37 @@ static CUresult check_request(const CUDA_MEM_ALLOC_NODE_PARAMS *request, struct 
     return CUDA_SUCCESS;
 }
 
-static CUresult reserve(CUdeviceptr *address, size_t size, struct device *device, CUgraph home) {
+static bool names_peers(const CUDA_MEM_ALLOC_NODE_PARAMS *request, const struct device *device) {
+    for (size_t i = 0; i < request->accessDescCount; i++)
+        if (request->accessDescs[i].location.id != device->ordinal)
+            return true;
+    return false;
+}
+
+static CUresult reserve(CUDA_MEM_ALLOC_NODE_PARAMS *request, size_t size, struct device *device,
+                        CUgraph home) {
     TRY(device_select(device));
     SCOPED struct graph_memory *memory = calloc(1, sizeof *memory);
     REQUIRE_MEMORY(memory);
     memory->home = home;
     struct allocation description = {.size = size, .owner = OWNER_GRAPH, .keeper = memory, .device = device};
-    TRY(device_allocate(device, &description.base, description.size));
-    CUresult result = allocation_add(description, NULL);
+    // Other devices reach only what HIP has allocated whole.
+    bool is_mapped = !names_peers(request, device) && backing_suits(device, size);
+    if (is_mapped) {
+        TRY(backing_reserve(&memory->backing, size));
+        description.base = memory->backing.base;
+    } else {
+        TRY(device_allocate(device, &description.base, description.size));
+    }
+    CUresult result = allocation_add(description, &memory->allocation);
     if (result) {
-        HIP_WAIT(Free, description.base);
+        is_mapped ? backing_free(&memory->backing) : HIP_WAIT(Free, description.base);
         return result;
     }
+    LIST_INSERT_HEAD(&memories, memory, in_process);
     memory = NULL;
-    usage_add(&usages[device->ordinal], description.size);
-    *address = description.base;
+    usage_add(&usages[device->ordinal], is_mapped ? 0 : size);
+    request->dptr = description.base;
     return CUDA_SUCCESS;
 }
 
@@ -113,7 +224,8 @@ CUresult graph_memory_place(struct node *node, const struct operation *operation
     struct node *freeing = NULL;
     TRY(check_request(&placed.memory, &device));
     size_t size = placed.memory.bytesize, outgrown = 0;
-    TRY(find_freeing(node, device, size, &freeing, &outgrown));
+    if (!names_peers(&placed.memory, device))
+        TRY(find_freeing(node, device, size, &freeing, &outgrown));
     if (freeing) {
         placed.memory.dptr = freeing->operation.memory.dptr;
         freeing->has_passed_memory_on = node->graph->reuses_memory = true;
@@ -121,8 +233,8 @@ CUresult graph_memory_place(struct node *node, const struct operation *operation
         // Sizes that creep up would otherwise never fit what was freed.
         size_t roomy = outgrown + outgrown / 4;
         CUgraph home = node->graph->object.handle;
-        if (roomy <= size || reserve(&placed.memory.dptr, roomy, device, home))
-            TRY(reserve(&placed.memory.dptr, size, device, home));
+        if (roomy <= size || reserve(&placed.memory, roomy, device, home))
+            TRY(reserve(&placed.memory, size, device, home));
     }
     return node_set_operation(node, &placed);
 }
@@ -149,6 +261,7 @@ static CUresult run_memory_node(const struct operation *operation, struct stream
     struct graph_memory *memory = memory_at(operation->memory.dptr);
     bool allocates = operation->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC;
     REQUIRE(allocates || memory->live);
+    TRY(provide_pages(memory));  // Another thread may have trimmed it.
     memory->live = allocates;
     return CUDA_SUCCESS;
 }
@@ -157,10 +270,11 @@ const struct operation_kind allocate_kind = {"allocate", run_memory_node, keep_m
                                              release_memory_node};
 const struct operation_kind free_kind = {"free", run_memory_node, keep_memory_node, release_memory_node};
 
-// Nothing is held back for later use, so there is never anything to trim.
 CUresult api_cuDeviceGraphMemTrim(CUdevice ordinal) {
     struct device *device;
-    return device_find(ordinal, &device);
+    TRY(device_find(ordinal, &device));
+    graph_memory_trim(device);
+    return CUDA_SUCCESS;
 }
 
 static bool is_watermark(int attribute) {

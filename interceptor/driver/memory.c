@@ -29,6 +29,8 @@ CUresult device_allocate(struct device *device, CUdeviceptr *address, size_t siz
     CUresult result = device_malloc(device, address, size);
     if (result == CUDA_ERROR_OUT_OF_MEMORY && pools_release_spare(device))
         result = device_malloc(device, address, size);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && graph_memory_trim(device))
+        result = device_malloc(device, address, size);
     return result;
 }
 

@@ -4,6 +4,8 @@
 
 #include "context.h"
 
+enum { GRANULARITY = 2 << 20 };  // Of virtual memory.
+
 enum memory_kind { MEMORY_DEVICE, MEMORY_PINNED, MEMORY_REGISTERED, MEMORY_MANAGED };
 
 // Who may free it.
@@ -47,7 +49,7 @@ static inline bool crosses_seam(CUdeviceptr address, size_t size) {
     return bytes_before_seam(address, size) < size;
 }
 
-// Allocates on the selected device, taking back what pools have spare if memory is short.
+// Allocates on the selected device, taking back what pools and graphs have spare if memory is short.
 CUresult device_allocate(struct device *device, CUdeviceptr *address, size_t size);
 
 // Gives memory back to HIP.

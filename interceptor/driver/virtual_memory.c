@@ -7,8 +7,6 @@
 #include "pool.h"
 
 // NVIDIA's granularity, which is a multiple of HIP's.
-enum { GRANULARITY = 2 << 20 };
-
 struct reservation {
     LIST_ENTRY(reservation) in_process;
     struct address_range range;

@@ -112,7 +112,7 @@ def test_a_rocm_that_is_newer_than_any_known_runs_and_is_named(future_hip, tmp_p
 
 @pytest.mark.parametrize(
     ("given", "queues"),
-    [({}, 9), ({"CUDA_DEVICE_MAX_CONNECTIONS": "32"}, 33), ({"GPU_MAX_HW_QUEUES": "2"}, 2)],
+    [({}, 17), ({"CUDA_DEVICE_MAX_CONNECTIONS": "32"}, 33), ({"GPU_MAX_HW_QUEUES": "2"}, 2)],
 )
 def test_rocm_starts_with_settings_that_the_program_does_not_see(future_hip, given, queues):
     given = given | {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}

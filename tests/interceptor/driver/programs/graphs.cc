@@ -351,6 +351,36 @@ CASE(memory_nodes_use_again_what_their_ancestors_have_freed) {
     CHECK(cuGraphDestroyNode(GET(CUgraphNode, cuGraphGetNodes(graph, &out, &one))) != CUDA_SUCCESS);
 }
 
+CASE(graphs_take_the_memory_that_other_graphs_have_freed) {
+    size_t available, total;
+    OK(cuMemGetInfo(&available, &total));
+    const size_t bytes = available / 8 * 3;
+    CUdeviceptr results = upload(Ints(4));
+    CUstream stream = new_stream();
+    kernel("add");
+    std::vector<CUgraphExec> executables;
+    for (int i = 0; i < 4; i++) {
+        OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        CUdeviceptr data = GET(CUdeviceptr, cuMemAllocAsync(&out, bytes, stream));
+        OK(cuMemsetD32Async(data, i, 1, stream));
+        OK(apply("add", data, 100, stream));
+        OK(cuMemcpyDtoDAsync(results + 4 * i, data, 4, stream));
+        OK(cuMemFreeAsync(data, stream));
+        executables.push_back(instantiate(GET(CUgraph, cuStreamEndCapture(stream, &out))));
+    }
+    for (int round = 0; round < 2; round++) {
+        OK(cuMemsetD32Async(results, 0, 4, stream));
+        for (CUgraphExec executable : executables)
+            OK(cuGraphLaunch(executable, stream));
+        OK(cuStreamSynchronize(stream));
+        CHECK((download(results, 4) == Ints{100, 101, 102, 103}));
+    }
+    OK(cuDeviceGraphMemTrim(0));
+    CHECK(!graph_memory(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT));
+    OK(cuGraphLaunch(executables[0], stream));
+    ON_REDWARP(OK(cuMemFree(GET(CUdeviceptr, cuMemAlloc(&out, 2 * bytes)))));
+}
+
 CASE(memory_nodes_that_grow_a_little_use_memory_again) {
     const size_t bytes = 4 << 20;
     CUstream stream = new_stream();

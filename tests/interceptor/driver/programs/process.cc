@@ -72,6 +72,11 @@ CASE(a_context_can_be_destroyed_under_threads_that_use_it) {
 CASE(a_forked_child_is_refused_and_leaves_its_parent_unharmed) {
     CUdeviceptr data = upload({1});
     OK(apply("add", data, 1));
+    // A sanitizer's allocator stays locked in the child if another thread was in it, so those come to rest.
+    if (getenv("ASAN_OPTIONS")) {
+        OK(cuCtxSynchronize());
+        usleep(200000);
+    }
     if (pid_t child = fork()) {
         int status;
         CHECK(waitpid(child, &status, 0) == child && status == 0);
