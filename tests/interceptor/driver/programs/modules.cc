@@ -145,7 +145,7 @@ CASE(kernels_are_listed_without_being_translated) {
     CUlibrary library = load_library();
     unsigned count = GET(unsigned, cuLibraryGetKernelCount(&out, library));
     CUmodule module = GET(CUmodule, cuLibraryGetModule(&out, library));
-    CHECK(count == 14 && GET(unsigned, cuModuleGetFunctionCount(&out, module)) == count);
+    CHECK(count == 15 && GET(unsigned, cuModuleGetFunctionCount(&out, module)) == count);
     std::vector<CUkernel> kernels(count);
     std::vector<CUfunction> functions(count);
     OK(cuLibraryEnumerateKernels(kernels.data(), count, library));
