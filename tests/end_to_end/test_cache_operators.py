@@ -40,7 +40,8 @@ def assembly_of(body, target="gfx1100"):
 
 
 def converse(text, target):
-    hip = software_gpu("strict,patience=200", f"soft:{target}")
+    # A deadlock's cause is looked for only among the blocks of the thread that finds it.
+    hip = software_gpu("strict,patience=200,threads=1", f"soft:{target}")
     function = hip.function(amdgpu.build(text, "assembler", target=target), "k")
     memory, stream = hip.upload(np.zeros(512, np.uint32)), hip.stream()
     arguments = np.zeros(128, np.uint64)  # the parameter, and a trailer that this kernel does not read
