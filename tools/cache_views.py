@@ -7,7 +7,7 @@ from typing import Any
 
 from redwarp.errors import RedwarpError
 from redwarp.names import demangle
-from redwarp.terminal import say
+from redwarp.terminal import printable, say
 from redwarp.tools.output import count, format_size, print_table
 
 Document = dict[str, Any]
@@ -107,7 +107,7 @@ def details_of(shown: Document, name: str) -> Document:
         raise RedwarpError(f"no kernel in the cache has {name!r} as its key or in its name")
     if len(matches) > 1:
         entries = (describe(row, shown["translator"]) for row in matches)
-        lines = (f"{entry['key'][:12]}  {entry['target']}  {_name(entry)}" for entry in entries)
+        lines = (f"{entry['key'][:12]}  {entry['target']}  {printable(_name(entry))}" for entry in entries)
         raise RedwarpError("\n".join([f"{name!r} matches several entries; name one by its key:", *lines]))
     reason = {"reason": shown["reason"]} if "reason" in shown else {}
     details: Document = shown["description"] | describe(matches[0], shown["translator"]) | reason

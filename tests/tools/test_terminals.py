@@ -41,12 +41,21 @@ def program(tmp_path_factory):
     ],
 )
 def test_names_stay_text(program, tmp_path, command):
-    words = (word.format(program) for word in command.split())
-    result = redwarp(*words, cwd=tmp_path, errors=None)
+    assert "odd_" in shown_as_text(*(word.format(program) for word in command.split()), cwd=tmp_path)
+
+
+def test_names_stay_text_in_a_list_of_matches(program, tmp_path, empty_cache):
+    for target in ("gfx1030", "gfx1100"):
+        assert redwarp("precompile", program, "--target", target).returncode == 0
+    assert "matches several entries" in shown_as_text("cache", "show", "odd_", cwd=tmp_path)
+
+
+def shown_as_text(*words, cwd):
+    result = redwarp(*words, cwd=cwd, errors=None)
     shown = (result.stdout + result.stderr).decode()
-    assert "odd_" in shown
     assert shown.replace("\n", "").replace("\t", "").isprintable()
     assert not any(line.strip().startswith("forged") for line in shown.split("\n"))
+    return shown
 
 
 def test_a_code_object_is_not_written_to_a_terminal(program):
