@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-FOLDERS := ptx sass recompile cache softgpu interceptor daemon tools
+FOLDERS := ptx ir sass recompile cache softgpu interceptor daemon tools
 
 .PHONY: setup demo test test-slow test-rocm forget-rocm-cache lint workloads benchmarks fuzz clean
 

@@ -5,7 +5,7 @@ import time
 from collections import Counter, OrderedDict
 from typing import Generic, TypeVar
 
-from redwarp.daemon.frames import UnknownModule
+from redwarp.daemon.protocol.frames import UnknownModule
 
 Value = TypeVar("Value")
 

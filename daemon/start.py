@@ -10,8 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-from redwarp.daemon import inheritance, link, listener, places
-from redwarp.daemon.link import Link, NoDaemon, SilentDaemon
+from redwarp.daemon import inheritance, listener, places
+from redwarp.daemon.client import link
+from redwarp.daemon.client.link import Link, NoDaemon, SilentDaemon
 from redwarp.errors import RedwarpError
 from redwarp.terminal import say
 
@@ -29,7 +30,7 @@ def _spawn(listening: socket.socket, log: Path) -> None:
         os.fchmod(output.fileno(), 0o600)  # whatever the umask
         start = output.tell()
         status = subprocess.call(
-            [sys.executable, "-P", "-m", "redwarp.daemon.background"],
+            [sys.executable, "-P", "-m", "redwarp.daemon.server.background"],
             stdin=listening.fileno(),
             stdout=output,
             stderr=output,

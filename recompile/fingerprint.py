@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from redwarp.recompile import compiler
+from redwarp.recompile.llvm import compiler
 
 SOURCE_SUFFIXES = (".py", ".c", ".h")
 
@@ -11,7 +11,7 @@ SOURCE_SUFFIXES = (".py", ".c", ".h")
 def fingerprint() -> str:
     package = Path(__file__).resolve().parent.parent
     digest = hashlib.sha256(compiler.identity().encode())
-    for folder in ("ptx", "sass", "recompile"):
+    for folder in ("ptx", "ir", "sass", "recompile"):
         for path in sorted((package / folder).rglob("*")):
             if path.suffix in SOURCE_SUFFIXES:
                 content = path.read_bytes()

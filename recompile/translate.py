@@ -6,21 +6,21 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from redwarp.ptx.module import Module
-from redwarp.recompile import toolchain
 from redwarp.recompile.abi import MAX_PARAMETER_BYTES, LaunchInfo, Needs, Variant
-from redwarp.recompile.code_object import read_resources
-from redwarp.recompile.lower import lower
-from redwarp.recompile.matrix.rewrite import use_matrix_unit
+from redwarp.recompile.analysis.stack import local_bytes
+from redwarp.recompile.analysis.waves import declared_threads, max_threads, max_work_items
+from redwarp.recompile.emit.lower import lower
+from redwarp.recompile.emit.unit import Unit
+from redwarp.recompile.frontend.gather import gather
+from redwarp.recompile.llvm import toolchain
+from redwarp.recompile.llvm.code_object import read_resources
 from redwarp.recompile.passes.contraction import round_shared_products
 from redwarp.recompile.passes.float_mode import choose_float_mode
-from redwarp.recompile.passes.gather import gather
 from redwarp.recompile.passes.inline import inline_waiting_functions
-from redwarp.recompile.passes.meetings import arrange_meetings
+from redwarp.recompile.passes.matrix.rewrite import use_matrix_unit
+from redwarp.recompile.passes.reconvergence import arrange_meetings
 from redwarp.recompile.program import Unsupported, blaming
-from redwarp.recompile.stack import local_bytes
 from redwarp.recompile.targets import Target
-from redwarp.recompile.unit import Unit
-from redwarp.recompile.waves import declared_threads, max_threads, max_work_items
 
 PLAIN = Variant(0)
 # The only shape that the kernel will be launched with, if that is known.

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-FOLDERS = ["ptx", "sass", "recompile", "cache", "softgpu", "interceptor", "daemon", "tools"]
+FOLDERS = ["ptx", "ir", "sass", "recompile", "cache", "softgpu", "interceptor", "daemon", "tools"]
 # An installed redwarp has neither its C nor its history, so the build leaves their description here.
 STAMP_NAME = "build.txt"
 

@@ -7,7 +7,7 @@ from redwarp.ptx import cubin, images
 from redwarp.ptx.cubin import Cubin, read_cubin
 from redwarp.ptx.fatbin import Fatbin
 from redwarp.ptx.module import Module
-from redwarp.sass.cubin import LIFTABLE, not_liftable, require_liftable
+from redwarp.sass.container.cubin import LIFTABLE, not_liftable, require_liftable
 from redwarp.sass.module import LiftedModule
 
 __all__ = ["LIFTABLE", "load_module"]

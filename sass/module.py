@@ -7,10 +7,10 @@ from redwarp.errors import BadImage, NoTranslatableCode
 from redwarp.ptx.cubin import Cubin
 from redwarp.ptx.module import Module
 from redwarp.ptx.tree import Function, Signature, Variable
-from redwarp.sass.cubin import Contents
-from redwarp.sass.kernel import Kernel, signature_of
-from redwarp.sass.services import SERVICES, helper
-from redwarp.sass.variables import Variables
+from redwarp.sass.container.cubin import Contents
+from redwarp.sass.container.kernel import Kernel, signature_of
+from redwarp.sass.container.services import SERVICES, helper
+from redwarp.sass.container.variables import Variables
 
 
 class LiftedModule(Module):
@@ -51,8 +51,8 @@ class LiftedModule(Module):
         if name not in self.kernels:
             return self._latest.get(name) or helper(name)
         # Indexing a module needs none of the lifter.
-        from redwarp.sass.emit import Writer
-        from redwarp.sass.lifter import lift
+        from redwarp.sass.lift.emit import Writer
+        from redwarp.sass.lift.lifter import lift
 
         kernel = Kernel(self._contents, self._variables, self._symbols[name])
         self._latest = Writer(*lift(kernel)).write_all()

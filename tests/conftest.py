@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from redwarp.daemon import frames
+from redwarp.daemon.protocol import frames
 
 
 def pytest_configure():

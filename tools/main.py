@@ -12,11 +12,11 @@ from redwarp.terminal import say
 
 def _obey(arguments: Sequence[str]) -> int:
     if arguments and arguments[0] == "run":
-        from redwarp.tools import running
+        from redwarp.tools.commands.run import program
 
-        if plain := running.plain_options(arguments[1:]):
-            running.run(plain)
-    from redwarp.tools.verbs import parse
+        if plain := program.plain_options(arguments[1:]):
+            program.run(plain)
+    from redwarp.tools.cli.verbs import parse
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may be beyond the locale.

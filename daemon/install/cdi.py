@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from redwarp.daemon import places
-from redwarp.interceptor.environment import AUDIT_LIBRARY, LIBRARIES
-from redwarp.interceptor.gpus import find_cards
+from redwarp.interceptor.run.environment import AUDIT_LIBRARY, LIBRARIES
+from redwarp.interceptor.run.gpus import find_cards
 
 KIND = "redwarp.local/gpu"
 # The driver finds the software GPU by its own place, so the two folders keep their layout.

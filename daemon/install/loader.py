@@ -10,7 +10,7 @@ from pathlib import Path
 from redwarp.daemon.install.layout import Layout
 from redwarp.daemon.settings import decoded
 from redwarp.errors import RedwarpError
-from redwarp.interceptor.environment import LIBRARIES
+from redwarp.interceptor.run.environment import LIBRARIES
 
 KERNEL_DRIVER = ("/proc/driver/nvidia", "/sys/module/nvidia")
 LIBRARY_FOLDERS = (

@@ -13,7 +13,7 @@ from redwarp.daemon import places, settings
 from redwarp.daemon.install import cdi, loader, units
 from redwarp.daemon.install.layout import SERVICE_UNIT, SOCKET_UNIT, Layout
 from redwarp.errors import RedwarpError
-from redwarp.interceptor.environment import LIBRARIES
+from redwarp.interceptor.run.environment import LIBRARIES
 from redwarp.terminal import say
 
 RECORD_VERSION = 1

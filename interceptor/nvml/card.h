@@ -1,7 +1,7 @@
 // What the helper program tells NVML of each GPU.
 #pragma once
 
-#include "../driver/common.h"
+#include "../common/common.h"
 
 enum { MAX_CARDS = 32, SURVEY_DESCRIPTOR = 3 };
 

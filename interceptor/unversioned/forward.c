@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 
-#include "../driver/entry_point_macros.h"
+#include "../common/entry_point_macros.h"
 
 #define FORWARD(name, suffix, ending, per_thread, version)                                                   \
     __attribute__((used)) static void *target_##name##suffix##ending;                                        \
@@ -11,12 +11,12 @@
         __asm__("jmp *target_" #name #suffix #ending "(%rip)");                                              \
     }
 #define EACH_SYMBOL FORWARD
-#include "../driver/entry_points.def"
+#include "../common/entry_points.def"
 
 __attribute__((constructor)) static void find_targets(void) {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
 #define LOOK_UP(name, suffix, ending, per_thread, version)                                                   \
     target_##name##suffix##ending = dlsym(driver, #name #suffix #ending);
 #define EACH_SYMBOL LOOK_UP
-#include "../driver/entry_points.def"
+#include "../common/entry_points.def"
 }

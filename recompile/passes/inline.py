@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from redwarp.ptx.tree import Address, Label, Operand, Register, Symbol, Variable
-from redwarp.recompile.passes.divergence import may_wait
-from redwarp.recompile.passes.gather import negated
+from redwarp.recompile.analysis.divergence import may_wait
+from redwarp.recompile.frontend.gather import negated
 from redwarp.recompile.program import Op, Program, Routine, call_parts, callees, renamed, routines_reaching
 
 MOST_INSTRUCTIONS = 200_000

@@ -1,11 +1,11 @@
 """What the meetings pass must know besides when two warps share a wave, and with it a program counter."""
 
 from redwarp.recompile.abi import Needs
-from redwarp.recompile.passes.barriers import plan_barriers
-from redwarp.recompile.passes.divergence import AGREEING, PARTS_LANES, ROW, Divergence, is_poll
-from redwarp.recompile.passes.flow import Block, Graph, reach
+from redwarp.recompile.analysis.barriers import plan_barriers
+from redwarp.recompile.analysis.divergence import AGREEING, PARTS_LANES, ROW, Divergence, is_poll
+from redwarp.recompile.analysis.flow import Block, Graph, reach
+from redwarp.recompile.analysis.waves import MAX_UNPAIRED_THREADS, declared_threads, is_paired
 from redwarp.recompile.program import Op, Program, Unsupported, blaming
-from redwarp.recompile.waves import MAX_UNPAIRED_THREADS, declared_threads, is_paired
 
 WARP = 1 << 16  # one more fact: the same across a warp, but not in the next
 PARTS_WAVE = PARTS_LANES | ROW | WARP

@@ -12,7 +12,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from redwarp.ptx.tree import Integer, Operand, Pair, Register, Sink
-from redwarp.recompile.passes.flow import Block
+from redwarp.recompile.analysis.flow import Block
 from redwarp.recompile.program import OPAQUE, READY, Op
 
 WHOLE_WARP = Integer(0xFFFFFFFF)

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "machine/dispatch.h"
+#include "wave/dispatch.h"
 #include "settings.h"
 
 #define HIP_ERRORS(X)                        \

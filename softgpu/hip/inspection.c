@@ -1,6 +1,6 @@
 // The exports that are not HIP's, for tests and benchmarks.
 #include "hip.h"
-#include "machine/counts.h"
+#include "wave/counts.h"
 
 // Describes the first device's instruction at `words`. Returns its size in bytes, or 0 if it is unknown.
 EXPORT unsigned redwarp_softgpu_decode(const u32 *words, unsigned wave_size, char *text, size_t capacity) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hip.h"
-#include "machine/address_map.h"
+#include "wave/address_map.h"
 
 enum allocation_kind { DEVICE_MEMORY, PINNED_MEMORY, REGISTERED_MEMORY, RUNTIME_MEMORY };
 

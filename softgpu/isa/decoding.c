@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "machine/wave.h"
+#include "wave/wave.h"
 #include "operations.h"
 
 #define MAX_PARTS 5

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "kfd.h"
-#include "machine/address_map.h"
+#include "wave/address_map.h"
 
 #define IS_INTEGRATED 1
 

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "kfd.h"
-#include "machine/address_map.h"
+#include "wave/address_map.h"
 
 #define MAX_EVENTS 4096
 #define FOR_EVER UINT32_MAX

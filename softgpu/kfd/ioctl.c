@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "kfd.h"
-#include "machine/wave.h"
+#include "wave/wave.h"
 
 static int get_version(void *arguments) {
     // The first with event ages and virtual memory management that every ROCm 6 knows.

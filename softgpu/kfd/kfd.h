@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "machine/dispatch.h"
+#include "wave/dispatch.h"
 #include "settings.h"
 
 #define FIRST_GPU_ID 0x5100

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "kfd.h"
-#include "machine/address_map.h"
+#include "wave/address_map.h"
 
 #define FILE_BYTES (1ull << 60)
 

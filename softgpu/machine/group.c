@@ -1,12 +1,12 @@
 // Starts a group's waves in the state that the kernel's descriptor asks of the hardware.
 #include <stdlib.h>
 
-#include "caches.h"
-#include "races.h"
+#include "checks/caches.h"
+#include "checks/races.h"
 #include "settings.h"
 #include "spares.h"
-#include "strict.h"
-#include "weak_memory.h"
+#include "checks/strict.h"
+#include "checks/weak_memory.h"
 
 static void reserve(u8 **memory, size_t capacity, size_t bytes) {
     if (bytes > capacity) {

@@ -8,11 +8,11 @@
 #include <unistd.h>
 #include <xmmintrin.h>
 
-#include "caches.h"
-#include "races.h"
+#include "checks/caches.h"
+#include "checks/races.h"
 #include "settings.h"
 #include "spares.h"
-#include "weak_memory.h"
+#include "checks/weak_memory.h"
 
 #define SLICES_PER_TURN 256
 #define SLICES_PER_FINGERPRINT 16

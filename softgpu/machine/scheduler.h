@@ -1,7 +1,7 @@
 // One thread's share of a dispatch: which groups it takes on, and which wave runs next.
 #pragma once
 
-#include "wave.h"
+#include "wave/wave.h"
 
 // Returns when no group is left to start and this thread's own have ended, or after a fault.
 void work_on(struct dispatch *dispatch);

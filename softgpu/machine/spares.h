@@ -2,7 +2,7 @@
 // thread has its own only while it works on a launch.
 #pragma once
 
-#include "wave.h"
+#include "wave/wave.h"
 
 struct wave *take_wave(struct worker *worker);
 struct group *take_group(struct worker *worker);

@@ -1,6 +1,6 @@
 // The scalar ALU.
 #include "isa/operations.h"
-#include "machine/wave.h"
+#include "wave/wave.h"
 
 #define SCC (wave->sgpr[SGPR_SCC])
 

@@ -1,9 +1,9 @@
 // Branches, waits, barriers, modes and the hardware's own registers.
 #include "isa/operations.h"
-#include "machine/caches.h"
-#include "machine/races.h"
-#include "machine/strict.h"
-#include "machine/weak_memory.h"
+#include "checks/caches.h"
+#include "checks/races.h"
+#include "checks/strict.h"
+#include "checks/weak_memory.h"
 #include "settings.h"
 
 static void do_nothing(struct wave *, const struct instruction *) {}

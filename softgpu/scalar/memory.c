@@ -1,7 +1,7 @@
 // Scalar loads.
 #include "isa/operations.h"
-#include "machine/caches.h"
-#include "machine/races.h"
+#include "checks/caches.h"
+#include "checks/races.h"
 
 INLINE void load(struct wave *wave, const struct instruction *in, unsigned bytes) {
     // The hardware ignores the bits of a scalar address that would misalign it within a word.

@@ -1,6 +1,6 @@
 #include "access.h"
 
-#include "machine/counts.h"
+#include "wave/counts.h"
 #include "settings.h"
 
 static u8 *beyond_lds(struct wave *wave, const struct instruction *in, u32 address, u32 size,

@@ -1,9 +1,9 @@
 // Atomic operations in every space, one lane after the other.
 #include "access.h"
 #include "elements.h"
-#include "machine/caches.h"
-#include "machine/races.h"
-#include "machine/weak_memory.h"
+#include "checks/caches.h"
+#include "checks/races.h"
+#include "checks/weak_memory.h"
 
 enum atomic {
     SWAP, COMPARE_SWAP, ADD,  // all that PCIe can carry

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "machine/wave.h"
+#include "wave/wave.h"
 
 #define JOIN(name, bits) name##_##bits
 #define WITH_BITS(name, bits) JOIN(name, bits)

@@ -1,8 +1,8 @@
 // Loads and stores in every space. They may be misaligned, as on a GPU that ROCm has set up.
 #include "access.h"
-#include "machine/caches.h"
-#include "machine/races.h"
-#include "machine/weak_memory.h"
+#include "checks/caches.h"
+#include "checks/races.h"
+#include "checks/weak_memory.h"
 
 #define MAX_WORDS 4
 

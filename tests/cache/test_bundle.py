@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from redwarp.cache import bundle, entry
 from redwarp.cache.bundle import BadBundle
 from redwarp.cache.entry import Entry, keyed, make_key
-from redwarp.daemon.cache_client import ask_cache
+from redwarp.daemon.client.cache import ask_cache
 from redwarp.errors import RedwarpError
 
 ENTRIES = [

@@ -10,9 +10,9 @@ import pytest
 import valkey
 
 from redwarp.cache.entry import Entry, make_key
-from redwarp.cache.shared import SharedTier
-from redwarp.daemon.cache_client import ask_cache
-from redwarp.daemon.client import daemon_status
+from redwarp.cache.shared_tier import SharedTier
+from redwarp.daemon.client.cache import ask_cache
+from redwarp.daemon.client.requests import daemon_status
 from support.caches import fetch
 from support.installed import from_conda_forge
 from support.waiting import wait_until

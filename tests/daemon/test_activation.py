@@ -12,8 +12,8 @@ import pytest
 from redwarp import folders
 from redwarp.cache.store import Store
 from redwarp.daemon import places
-from redwarp.daemon.client import daemon_status
-from redwarp.tools.checkup.software import check_daemon
+from redwarp.daemon.client.requests import daemon_status
+from redwarp.tools.commands.doctor.software import check_daemon
 from support.caches import fetch, watched_compiler
 from support.redwarp import REDWARP
 from support.waiting import has_ended, wait_until

@@ -13,10 +13,10 @@ import time
 import psutil
 import pytest
 
-from redwarp.daemon.cache_client import ask_cache
-from redwarp.daemon.client import daemon_status, ensure_daemon
+from redwarp.daemon.client.cache import ask_cache
+from redwarp.daemon.client.requests import daemon_status, ensure_daemon
 from redwarp.errors import RedwarpError
-from redwarp.interceptor.environment import program_environment
+from redwarp.interceptor.run.environment import program_environment
 from support import samples
 from support.caches import FOUR_RESULTS, fetch, four_kernels, load_request, watched_compiler
 from support.redwarp import REDWARP, TIMEOUT_SECONDS, run_program

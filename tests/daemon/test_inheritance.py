@@ -11,7 +11,7 @@ import pytest
 
 from redwarp import folders
 from redwarp.daemon import inheritance, places
-from redwarp.daemon.client import daemon_status, ensure_daemon, status_at
+from redwarp.daemon.client.requests import daemon_status, ensure_daemon, status_at
 from support.caches import FOUR_RESULTS, fetch, four_kernels
 from support.redwarp import REDWARP, run_program
 from support.waiting import has_ended

@@ -86,9 +86,9 @@ def test_nobody_reads_or_removes_what_only_another_used(machine):
 
 ASK_BY_IDENTIFIER = """
 import sys
-from redwarp.daemon.client import Client
-from redwarp.daemon.frames import Kind
-from redwarp.daemon.messages import KernelRequest, LoadRequest
+from redwarp.daemon.client.requests import Client
+from redwarp.daemon.protocol.frames import Kind
+from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest
 client = Client()
 module = bytes.fromhex(sys.argv[1]) or client.call(Kind.LOAD, LoadRequest([sys.stdin.buffer.read()]).encode())
 client.call(Kind.KERNEL, KernelRequest(module[:32], "private", "gfx1100", 0, "test").encode())

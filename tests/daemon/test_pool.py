@@ -6,16 +6,16 @@ import sys
 
 import pytest
 
-from redwarp.daemon.frames import Kind
-from redwarp.daemon.pool import Pool
-from redwarp.daemon.scheduler import Caller, Priority
+from redwarp.daemon.jobs.pool import Pool
+from redwarp.daemon.jobs.scheduler import Caller, Priority
+from redwarp.daemon.protocol.frames import Kind
 from redwarp.daemon.settings import Settings
 from redwarp.errors import RedwarpError
 from support.waiting import has_ended, wait_until
 
 WORKER = """
 import os, socket, subprocess
-from redwarp.daemon import frames
+from redwarp.daemon.protocol import frames
 
 def handle(request):
     body = request.body

@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from redwarp.daemon.cache_client import ask_cache
-from redwarp.daemon.client import daemon_status, ensure_daemon
-from redwarp.daemon.precompile_client import precompile
+from redwarp.daemon.client.cache import ask_cache
+from redwarp.daemon.client.precompile import precompile
+from redwarp.daemon.client.requests import daemon_status, ensure_daemon
 from redwarp.errors import RedwarpError
 from support import samples
 from support.caches import watched_compiler

@@ -1,6 +1,6 @@
 import pytest
 
-from redwarp.daemon.frames import UnknownModule
+from redwarp.daemon.protocol.frames import UnknownModule
 from redwarp.daemon.recent import RecentModules
 
 

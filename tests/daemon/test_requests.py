@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from redwarp.daemon import messages
-from redwarp.daemon.cache_client import ask_cache
-from redwarp.daemon.client import Client, daemon_status
-from redwarp.daemon.frames import Fields, Kind, UnknownModule
-from redwarp.daemon.messages import KernelRequest, LoadFlags, LoadRequest, Origin
+from redwarp.daemon.client.cache import ask_cache
+from redwarp.daemon.client.requests import Client, daemon_status
+from redwarp.daemon.protocol import messages
+from redwarp.daemon.protocol.frames import Fields, Kind, UnknownModule
+from redwarp.daemon.protocol.messages import KernelRequest, LoadFlags, LoadRequest, Origin
 from redwarp.errors import BadImage, InvalidPtx, RedwarpError, Refused
 from support import samples
 from support.redwarp import redwarp

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from redwarp.daemon import scheduler
-from redwarp.daemon.scheduler import Caller, Priority, Scheduler, Task
+from redwarp.daemon.jobs import scheduler
+from redwarp.daemon.jobs.scheduler import Caller, Priority, Scheduler, Task
 from support.waiting import wait_until
 
 

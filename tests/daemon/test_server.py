@@ -13,11 +13,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from redwarp.daemon import connections, frames, listener, messages, server
-from redwarp.daemon.client import Client, daemon_status, ensure_daemon
-from redwarp.daemon.frames import Kind, Status
-from redwarp.daemon.handlers import Setup
-from redwarp.daemon.messages import KernelRequest, LoadRequest
+from redwarp.daemon import listener
+from redwarp.daemon.client.requests import Client, daemon_status, ensure_daemon
+from redwarp.daemon.protocol import frames, messages
+from redwarp.daemon.protocol.frames import Kind, Status
+from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest
+from redwarp.daemon.server import connections, loop
+from redwarp.daemon.server.handlers import Setup
 from redwarp.errors import RedwarpError
 from support import samples
 from support.caches import fetch
@@ -91,7 +93,7 @@ def test_serving_in_the_foreground(empty_cache):
 def test_an_edited_translator_gets_a_new_daemon_and_new_entries(empty_cache, tmp_path):
     package = tmp_path / "site" / "redwarp"
     shutil.copytree(ROOT / "redwarp", package)
-    for folder in ("ptx", "sass", "recompile", "cache", "daemon", "interceptor", "tools"):
+    for folder in ("ptx", "ir", "sass", "recompile", "cache", "daemon", "interceptor", "tools"):
         shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("lib"))
     source = tmp_path / "one.ptx"
     source.write_text(samples.module(samples.kernel("first")))
@@ -161,7 +163,7 @@ def accept(tmp_path):
     """Has a server in this process accept a new connection, and returns the client's end."""
     path = Path(os.environ["XDG_RUNTIME_DIR"], "other.sock")
     with listener.claim(path) as listening, contextlib.ExitStack() as clients:
-        own = server.Server(listening, Setup("private", path, tmp_path, tmp_path / "settings.toml"))
+        own = loop.Server(listening, Setup("private", path, tmp_path, tmp_path / "settings.toml"))
 
         def connect():
             client = clients.enter_context(listener.connect(path))
@@ -173,7 +175,7 @@ def accept(tmp_path):
 
 
 def test_a_stalled_client_is_dropped(accept, monkeypatch):
-    monkeypatch.setattr(server, "STALL_SECONDS", 0.05)
+    monkeypatch.setattr(loop, "STALL_SECONDS", 0.05)
     client = accept()
     client.sendall(header(size=100))
     assert client.recv(1) == b""

@@ -3,14 +3,14 @@
 import pytest
 
 from redwarp.cache.store import Store
-from redwarp.daemon import messages
-from redwarp.daemon.foresight import Foresight
-from redwarp.daemon.installation import Installation, Outdated
-from redwarp.daemon.pool import Pool
-from redwarp.daemon.scheduler import Caller, Scheduler
-from redwarp.daemon.service import Service
+from redwarp.daemon.jobs.pool import Pool
+from redwarp.daemon.jobs.scheduler import Caller, Scheduler
+from redwarp.daemon.jobs.speculation import Foresight
+from redwarp.daemon.jobs.tiers import Tiers
+from redwarp.daemon.jobs.translations import Service
+from redwarp.daemon.protocol import messages
 from redwarp.daemon.settings import Settings
-from redwarp.daemon.tiers import Tiers
+from redwarp.daemon.upgrades import Installation, Outdated
 from support.caches import load_request
 
 

@@ -65,7 +65,7 @@ def test_a_few(tmp_path):
 
 
 def test_programs_that_found_faults(tmp_path):
-    """160 needs recompile/whole_wave.py. In 93, the descriptor of addresses fills a structure's padding."""
+    """160 needs whole_wave.py. In 93, the descriptor of addresses fills a structure's padding."""
     check([93, 160], "soft:gfx90a", tmp_path)
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from redwarp.interceptor.environment import AUDIT_LIBRARY
+from redwarp.interceptor.run.environment import AUDIT_LIBRARY
 from support.installed import from_debian
 from support.redwarp import REDWARP, redwarp
 

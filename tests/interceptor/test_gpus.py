@@ -5,7 +5,7 @@ import os
 import pytest
 
 from redwarp.errors import RedwarpError
-from redwarp.interceptor import gpus
+from redwarp.interceptor.run import gpus
 
 
 def write(path, text=""):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pynvml
 
-from redwarp.interceptor.environment import LIBRARIES
+from redwarp.interceptor.run.environment import LIBRARIES
 from support.nvidia import ROOT, TOOLKIT
 from support.redwarp import run_program
 

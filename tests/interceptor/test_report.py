@@ -1,6 +1,6 @@
 import json
 
-from redwarp.interceptor.report import last_launched, summarize
+from redwarp.interceptor.run.report import last_launched, summarize
 
 TWO_PROCESSES = """\
 {"event":"device","target":"gfx1100"}

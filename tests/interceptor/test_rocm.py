@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from redwarp.interceptor.environment import LIBRARIES
-from redwarp.interceptor.rocm import find_rocm
+from redwarp.interceptor.run.environment import LIBRARIES
+from redwarp.interceptor.run.rocm import find_rocm
 from support.driver_cases import SOFTWARE_GPU
 from support.redwarp import redwarp, run_program
 

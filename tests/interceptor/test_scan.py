@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from redwarp.errors import BadImage, RedwarpError
-from redwarp.interceptor.scan import is_nvidia_library, scan_file
+from redwarp.interceptor.scan.files import is_nvidia_library, scan_file
 from support import scanned
 from support.nvidia import nvcc
 from support.scanned import CLEAR, FILL_FLOAT, FILL_INT

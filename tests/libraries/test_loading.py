@@ -8,7 +8,7 @@ from pathlib import Path
 import lief
 import pytest
 
-from redwarp.interceptor.environment import LIBRARIES
+from redwarp.interceptor.run.environment import LIBRARIES
 from support import library_headers
 from support.nvidia import ROOT, TOOLKIT
 from support.redwarp import run_program

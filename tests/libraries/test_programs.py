@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from redwarp.interceptor.environment import LIBRARIES
+from redwarp.interceptor.run.environment import LIBRARIES
 from support.installed import from_conda_forge, from_pypi
 from support.redwarp import run_program
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from redwarp.interceptor.environment import LIBRARIES
+from redwarp.interceptor.run.environment import LIBRARIES
 from support.nvidia import nvcc
 from support.redwarp import run_program
 

@@ -6,8 +6,8 @@ import pytest
 
 from redwarp.ptx.images import module_from_text
 from redwarp.recompile.abi import Variant
-from redwarp.recompile.passes.flow import Graph, reach
-from redwarp.recompile.passes.gather import gather
+from redwarp.recompile.analysis.flow import Graph, reach
+from redwarp.recompile.frontend.gather import gather
 from redwarp.recompile.targets import find_target
 from support.ptx_text import kernel_text
 

@@ -5,10 +5,10 @@ import pytest
 from redwarp.errors import InvalidPtx, RedwarpError, Refused, ToolchainError
 from redwarp.ptx import isa
 from redwarp.ptx.images import module_from_text
+from redwarp.recompile.emit.rules.registry import RULES
 from redwarp.recompile.fingerprint import fingerprint
-from redwarp.recompile.matrix.ops import FORMS as MATRIX_FORMS
+from redwarp.recompile.passes.matrix.ops import FORMS as MATRIX_FORMS
 from redwarp.recompile.program import INTERNAL_FORMS
-from redwarp.recompile.rules.registry import RULES
 from redwarp.recompile.targets import find_target
 from redwarp.recompile.translate import check_kernel, compile_kernel
 from support.ptx_text import kernel_text

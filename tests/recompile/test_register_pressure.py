@@ -5,8 +5,9 @@ import struct
 import pytest
 
 from redwarp.ptx.images import module_from_text
-from redwarp.recompile import pipelines, registers
-from redwarp.recompile.code_object import count_spills
+from redwarp.recompile.emit import registers
+from redwarp.recompile.llvm import pipelines
+from redwarp.recompile.llvm.code_object import count_spills
 from redwarp.recompile.targets import find_target
 from redwarp.recompile.translate import compile_kernel, emit_assembly
 from redwarp.tools.conformance.driver import Launch

@@ -9,13 +9,13 @@ import pytest
 from redwarp.errors import BadImage, NoTranslatableCode, Refused
 from redwarp.ptx.cubin import read_cubin
 from redwarp.ptx.module import layout
-from redwarp.sass import rules  # noqa: F401
-from redwarp.sass.decoder import Unliftable, decode
-from redwarp.sass.encoding import KEY_BITS
+from redwarp.sass.decode.decoder import Unliftable, decode
+from redwarp.sass.decode.encoding import KEY_BITS
+from redwarp.sass.decode.listing import listing, spelling
+from redwarp.sass.decode.opcodes import layouts
 from redwarp.sass.images import load_module
-from redwarp.sass.listing import listing, spelling
-from redwarp.sass.machine import RULES
-from redwarp.sass.opcodes import layouts
+from redwarp.sass.lift import rules  # noqa: F401
+from redwarp.sass.lift.machine import RULES
 from support.cubins import sample_cubin, try_cubin
 from support.fatbins import CUBIN, entry, fatbin
 from support.sass_builds import assemble

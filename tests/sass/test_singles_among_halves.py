@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from redwarp.errors import Refused
+from redwarp.sass.decode.listing import listing
 from redwarp.sass.images import load_module
-from redwarp.sass.listing import listing
 from redwarp.tools.conformance.driver import Launch
 from support.ptx_runner import open_gpu
 from support.redwarp import GPU

@@ -4,11 +4,11 @@ import json
 import shlex
 
 from redwarp.cache import queries
-from redwarp.daemon import messages
-from redwarp.daemon.client import Client
-from redwarp.daemon.frames import Kind
-from redwarp.daemon.messages import KernelRequest, LoadRequest, Origin
-from redwarp.recompile import compiler
+from redwarp.daemon.client.requests import Client
+from redwarp.daemon.protocol import messages
+from redwarp.daemon.protocol.frames import Kind
+from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest, Origin
+from redwarp.recompile.llvm import compiler
 from support import samples
 from support.nvidia import ROOT, nvcc
 

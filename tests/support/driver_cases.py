@@ -17,6 +17,7 @@ from support.redwarp import GPU, PROGRAM_ENVIRONMENT, TIMEOUT_SECONDS
 
 SOURCES = ROOT / "tests" / "interceptor" / "driver" / "programs"
 DRIVER = ROOT / "interceptor" / "driver"
+COMMON = ROOT / "interceptor" / "common"
 LIBRARIES = ROOT / "interceptor" / "lib"
 SOFTWARE_GPU = ROOT / "softgpu" / "lib" / "libredwarp-softgpu.so"
 CASES = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from support.nvidia import ROOT
 
-TABLE = ROOT / "interceptor" / "driver" / "entry_points.def"
+TABLE = ROOT / "interceptor" / "common" / "entry_points.def"
 PAGE = ROOT / "docs" / "driver.md"
 HEADING = "## Functions\n"
 
@@ -68,7 +68,7 @@ def current_page():
         "versions once. Older versions work too, except those from before CUDA 3.2, which take 32-bit\n"
         "addresses. The others return `CUDA_ERROR_NOT_SUPPORTED` and name themselves once on standard\n"
         "error.\n\n"
-        "This section is generated from `interceptor/driver/entry_points.def`, by\n"
+        "This section is generated from `interceptor/common/entry_points.def`, by\n"
         "`PYTHONPATH=tests python -m support.entry_points`.\n"
     )
     prose = PAGE.read_text().partition(HEADING)[0]

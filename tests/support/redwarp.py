@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from redwarp.interceptor.rocm import find_rocm
+from redwarp.interceptor.run.rocm import find_rocm
 
 REDWARP = Path(sys.executable).with_name("redwarp")
 GPU = os.environ.get("REDWARP_TEST_GPU", "soft")

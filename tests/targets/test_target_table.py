@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from redwarp.errors import RedwarpError
-from redwarp.recompile import toolchain
+from redwarp.recompile.llvm import toolchain
 from redwarp.recompile.targets import TARGETS, Has, MatrixUnit, find_target
 from support.redwarp import redwarp
 
@@ -75,13 +75,13 @@ def test_no_target_is_named_in_the_translator_outside_the_table():
 
 
 def test_the_driver_knows_the_integrated_rows():
-    listed = re.findall(r'"(\w+)"', (ROOT / "interceptor/driver/integrated_targets.def").read_text())
+    listed = re.findall(r'"(\w+)"', (ROOT / "interceptor/driver/device/integrated_targets.def").read_text())
     assert listed == [name for name, target in TARGETS.items() if target.integrated]
 
 
 def test_the_driver_knows_the_large_granules_of_registers():
     listed = re.findall(
-        r'"(\w+)", (\d+), (\d+)', (ROOT / "interceptor/driver/register_files.def").read_text()
+        r'"(\w+)", (\d+), (\d+)', (ROOT / "interceptor/driver/device/register_files.def").read_text()
     )
     rows = [(name, *target.registers[:2]) for name, target in TARGETS.items() if target.registers.granule > 8]
     assert [(name, int(size), int(granule)) for name, size, granule in listed] == rows

@@ -10,10 +10,10 @@ from end_to_end.checks import assert_passes
 from redwarp.errors import Refused
 from redwarp.ptx.images import module_from_text
 from redwarp.recompile.abi import Variant
+from redwarp.recompile.analysis.waves import max_threads
 from redwarp.recompile.program import READY
 from redwarp.recompile.targets import find_target
 from redwarp.recompile.translate import translate
-from redwarp.recompile.waves import max_threads
 from redwarp.tools.conformance.driver import Launch
 from support.nvidia import ptxas_complaint
 from support.programs import build

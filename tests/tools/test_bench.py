@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 
 from redwarp.recompile.targets import find_target
-from redwarp.tools.bench import measure_kernels
 from redwarp.tools.benchmarks.kernels import build, costs
 from redwarp.tools.benchmarks.kernels.cases import CASES, make_case
+from redwarp.tools.commands.bench import measure_kernels
 from support.installed import FOLDER, from_conda_forge, from_debian, from_wheel
 from support.redwarp import redwarp
 

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from redwarp import __version__
-from redwarp.tools.output import print_table
-from redwarp.tools.verbs import VERBS, make_parser
+from redwarp.tools.cli.output import print_table
+from redwarp.tools.cli.verbs import VERBS, make_parser
 from redwarp.version import describe_sources
 from support.nvidia import ROOT
 from support.redwarp import REDWARP

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from redwarp.interceptor import gpus
+from redwarp.interceptor.run import gpus
 from redwarp.recompile.targets import TARGETS
-from redwarp.tools import doctor
-from redwarp.tools.checkup import card, rocm
-from redwarp.tools.checkup.distributions import ELSEWHERE, REMEDIES, find_distribution
-from redwarp.tools.checkup.finding import Finding
+from redwarp.tools.commands.doctor import card, rocm
+from redwarp.tools.commands.doctor import command as doctor
+from redwarp.tools.commands.doctor.distributions import ELSEWHERE, REMEDIES, find_distribution
+from redwarp.tools.commands.doctor.finding import Finding
 
 RX_580, RX_7900 = 80003, 110000
 NOBODY = 65534

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from redwarp.interceptor.scan import scan_file
+from redwarp.interceptor.scan.files import scan_file
 from support import samples, scanned
 from support.nvidia import nvcc, ptxas_complaint
 from support.redwarp import REDWARP, redwarp

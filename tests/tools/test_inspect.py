@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from redwarp.interceptor.dependencies import find_libraries
-from redwarp.interceptor.stand_ins import DRIVER, NVML, exported_functions, stand_in_for
+from redwarp.interceptor.scan.dependencies import find_libraries
+from redwarp.interceptor.scan.stand_ins import DRIVER, NVML, exported_functions, stand_in_for
 from support import scanned
 from support.redwarp import redwarp
 

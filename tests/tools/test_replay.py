@@ -8,9 +8,9 @@ import struct
 import pytest
 
 from redwarp.errors import RedwarpError
-from redwarp.tools.capture.differences import places
-from redwarp.tools.capture.file import HEADER, Flags, parse, read_capture
-from redwarp.tools.capture.pointers import Move, Relocation
+from redwarp.tools.capture_file import HEADER, Flags, parse, read_capture
+from redwarp.tools.commands.replay.differences import places
+from redwarp.tools.commands.replay.pointers import Move, Relocation
 from support import scanned
 from support.nvidia import PROGRAMS
 from support.programs import build

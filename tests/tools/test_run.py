@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from redwarp.daemon import places
-from redwarp.interceptor import gpus
-from redwarp.tools.run import run_options
-from redwarp.tools.running import plain_options
-from redwarp.tools.verbs import make_parser
+from redwarp.interceptor.run import gpus
+from redwarp.tools.cli.verbs import make_parser
+from redwarp.tools.commands.run.command import run_options
+from redwarp.tools.commands.run.program import plain_options
 from support import scanned
 from support.redwarp import REDWARP, redwarp, run_program
 
@@ -227,8 +227,9 @@ def test_the_reader_of_a_pipe_sees_the_program_close_it(run):
 
 def test_a_run_needs_no_room_for_events():
     script = """if True:
-        from redwarp.tools import main, running
-        running._events_file = lambda: open("/absent/events", "x+b")
+        from redwarp.tools import main
+        from redwarp.tools.commands.run import program
+        program._events_file = lambda: open("/absent/events", "x+b")
         main.main(["run", "--gpu", "soft", "sh", "-c", "exit 9"])
     """
     assert subprocess.run([sys.executable, "-P", "-c", script]).returncode == 9
@@ -238,7 +239,7 @@ def test_run_imports_nothing_heavy():
     redwarp("daemon", "start")
     log = redwarp("run", "--gpu", "soft", "true", env={"PYTHONPROFILEIMPORTTIME": 1}).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "redwarp.interceptor.launch" in imported
+    assert "redwarp.interceptor.run.launch" in imported
     assert not imported & {"redwarp.ptx", "redwarp.recompile", "lief", "psutil", "subprocess", "dataclasses"}
     assert not imported & {"json", "shutil", "hashlib", "typing", "socket", "ctypes", "argparse"}
 

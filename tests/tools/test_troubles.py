@@ -12,9 +12,10 @@ import subprocess
 import psutil
 import pytest
 
-from redwarp.daemon import link, places
-from redwarp.tools.last_words import FailedRun, explain
-from redwarp.tools.run_progress import CompileProgress
+from redwarp.daemon import places
+from redwarp.daemon.client import link
+from redwarp.tools.commands.run.failure_summary import FailedRun, explain
+from redwarp.tools.commands.run.progress import CompileProgress
 from support.redwarp import REDWARP, redwarp, run_program
 from support.waiting import wait_until
 

@@ -2,7 +2,7 @@
 #include <hip/hip_runtime_api.h>
 #include <stddef.h>
 
-#include "driver/hip.h"
+#include "driver/backend/hip.h"
 
 #define SAME_NUMBER(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is not " #theirs)
 

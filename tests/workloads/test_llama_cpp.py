@@ -6,13 +6,13 @@ from collections import Counter
 
 import pytest
 
-from redwarp.daemon.client import Client
-from redwarp.daemon.frames import Kind
-from redwarp.daemon.indexing import attempts
-from redwarp.daemon.messages import KernelRequest, LoadRequest, kernel_names, module_identifier
-from redwarp.interceptor.scan import scan_file
+from redwarp.daemon.client.requests import Client
+from redwarp.daemon.protocol.frames import Kind
+from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest, kernel_names, module_identifier
+from redwarp.daemon.worker.indexing import attempts
+from redwarp.interceptor.scan.files import scan_file
 from redwarp.names import demangle
-from redwarp.recompile.code_object import count_spills
+from redwarp.recompile.llvm.code_object import count_spills
 from redwarp.recompile.targets import find_target
 from redwarp.recompile.translate import compile_kernel
 from support import llama

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import psutil
 
-from redwarp.daemon.client import daemon_status
+from redwarp.daemon.client.requests import daemon_status
 from redwarp.tools.benchmarks.startup import REDWARP
-from redwarp.tools.output import print_table
+from redwarp.tools.cli.output import print_table
 
 SAMPLER = Path(__file__).with_suffix(".c")
 

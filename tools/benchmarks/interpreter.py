@@ -14,9 +14,9 @@ from pathlib import Path
 
 from redwarp import softgpu
 from redwarp.errors import RedwarpError
+from redwarp.recompile.llvm.toolchain import to_code_object
 from redwarp.recompile.targets import find_target
-from redwarp.recompile.toolchain import to_code_object
-from redwarp.tools.output import print_table
+from redwarp.tools.cli.output import print_table
 
 TARGET_MILLIONS = 20
 BLOCKS, THREADS, ROUNDS, REPEATS = 16, 256, 2000, 3

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from redwarp import interceptor, softgpu
 from redwarp.tools.benchmarks.startup import REDWARP
-from redwarp.tools.output import print_table
+from redwarp.tools.cli.output import print_table
 
 GOAL = 1.05
 BATCH = 100

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from redwarp.ptx.fatbin import find_fatbins
 from redwarp.ptx.images import load_module, ranked_ptx
-from redwarp.tools.output import print_table
+from redwarp.tools.cli.output import print_table
 
 MEGABYTE = 1_000_000
 SCALE = 10

@@ -21,11 +21,12 @@ import psutil
 
 from redwarp.cache.entry import Entry, keyed, make_key
 from redwarp.cache.store import Store
-from redwarp.daemon import frames, listener, messages
-from redwarp.daemon.client import Client, daemon_status
-from redwarp.daemon.frames import Kind
-from redwarp.daemon.messages import KernelRequest, LoadRequest
-from redwarp.tools.output import print_table
+from redwarp.daemon import listener
+from redwarp.daemon.client.requests import Client, daemon_status
+from redwarp.daemon.protocol import frames, messages
+from redwarp.daemon.protocol.frames import Kind
+from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest
+from redwarp.tools.cli.output import print_table
 
 PTX = b""".version 7.1
 .target sm_86

@@ -19,8 +19,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from redwarp.daemon.client import daemon_status, ensure_daemon
-from redwarp.tools.output import print_table
+from redwarp.daemon.client.requests import daemon_status, ensure_daemon
+from redwarp.tools.cli.output import print_table
 
 GOAL_MS = 50
 UNUSED_KERNELS = 1000

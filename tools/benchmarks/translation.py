@@ -19,15 +19,15 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from redwarp.interceptor.gpus import SOFTWARE_TARGET
+from redwarp.interceptor.run.gpus import SOFTWARE_TARGET
 from redwarp.names import demangle
 from redwarp.ptx.fatbin import Entry, find_fatbins
 from redwarp.ptx.images import REPORTED_ARCH, module_from_text, ranked_ptx
-from redwarp.recompile.code_object import count_spills
+from redwarp.recompile.llvm.code_object import count_spills
 from redwarp.recompile.targets import Target, find_target
 from redwarp.recompile.translate import compile_kernel, emit_assembly
 from redwarp.tools.benchmarks.kernels.build import find_nvcc
-from redwarp.tools.output import print_table
+from redwarp.tools.cli.output import print_table
 
 MEMORY_INSTRUCTION = re.compile(r"^\t(flat|global|scratch|buffer_(?:load|store)|ds|s_load)_", re.MULTILINE)
 

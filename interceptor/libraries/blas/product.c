@@ -1,7 +1,7 @@
 // Chooses the kernel for a product.
 #include "product.h"
 
-#include "../common/rocm.h"
+#include "../base/rocm.h"
 
 static const char gemm_ptx[] = {
 #embed "gemm.ptx" suffix(, 0)

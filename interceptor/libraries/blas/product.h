@@ -1,7 +1,7 @@
 // What cuBLAS and cuBLASLt share: statuses, views of operands, and the products that run on them.
 #pragma once
 
-#include "../common/gpu.h"
+#include "../base/gpu.h"
 #include "../kernels/arguments.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "../common/rocm.h"
+#include "../base/rocm.h"
 #include "product.h"
 
 static struct {

@@ -1,7 +1,7 @@
 // What the parts of cuFFT share.
 #pragma once
 
-#include "../common/gpu.h"
+#include "../base/gpu.h"
 
 enum {
     SUCCESS = 0,

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "../common/rocm.h"
+#include "../base/rocm.h"
 #include "plan.h"
 
 static struct {

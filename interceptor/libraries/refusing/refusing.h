@@ -1,7 +1,7 @@
 // The libraries that only let a program load. They tell their version and explain their one status.
 #pragma once
 
-#include "../common/library.h"
+#include "../base/library.h"
 
 #define NOT_HERE "redwarp does not implement this library"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.driver_cases import CASES, DRIVER, CaseRunner, built, cases_for_rocm, installation
+from support.driver_cases import CASES, COMMON, DRIVER, CaseRunner, built, cases_for_rocm, installation
 from support.nvidia import ROOT
 from support.redwarp import GPU, rocm_release
 
@@ -39,9 +39,13 @@ def test_case(name, tmp_path):
 
 def sanitized_runner(sanitizer, folder):
     flag = f"-fsanitize={sanitizer}"
-    inputs = [*sorted(DRIVER.iterdir()), ROOT / "recompile" / "device" / "messages.h"]
+    inputs = [
+        *sorted(DRIVER.glob("*/*")),
+        *sorted(COMMON.iterdir()),
+        ROOT / "recompile" / "device" / "messages.h",
+    ]
     options = ["-std=gnu17", "-D_GNU_SOURCE", "-g1", "-shared", "-fPIC", "-fvisibility=hidden"]
-    sources = sorted(DRIVER.glob("*.c"))
+    sources = sorted(DRIVER.rglob("*.c"))
     driver = built("libcuda.so.1", inputs, "gcc", flag, "-fno-sanitize-recover=all", *options, *sources)
     return CaseRunner(folder, flag, libraries=installation(folder, driver))
 

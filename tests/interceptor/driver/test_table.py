@@ -8,7 +8,7 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from support.driver_cases import DRIVER, LIBRARIES, SOURCES, cases_program, driver_environment
+from support.driver_cases import COMMON, LIBRARIES, SOURCES, cases_program, driver_environment
 from support.entry_points import PAGE, ROWS, current_page
 from support.nvidia import TOOLKIT
 
@@ -119,7 +119,7 @@ def facts(tmp_path, preamble, expressions):
     return subprocess.check_output([tmp_path / "facts"], text=True).splitlines()
 
 
-OUR_HEADERS = sorted(DRIVER.glob("*_types.h"))
+OUR_HEADERS = sorted(COMMON.glob("*_types.h"))
 OURS = "".join(f'#include "{header}"\n' for header in OUR_HEADERS)
 NVIDIAS = "#define __CUDA_API_VERSION_INTERNAL\n#include <cudaTypedefs.h>\n"
 # The wheel lacks the header that these two are declared in.
@@ -139,8 +139,8 @@ def layout_expressions(header):
 
 
 def test_constants_and_layouts_are_nvidias(tmp_path):
-    headers = "".join(path.read_text() for path in [*OUR_HEADERS, DRIVER / "cuda_constants.h"])
-    errors = re.findall(r"^ERROR\((\w+)", (DRIVER / "errors.def").read_text(), re.MULTILINE)
+    headers = "".join(path.read_text() for path in [*OUR_HEADERS, COMMON / "cuda_constants.h"])
+    errors = re.findall(r"^ERROR\((\w+)", (COMMON / "errors.def").read_text(), re.MULTILINE)
     constants = re.findall(r"\b(CU\w+) =", headers) + [f"CUDA_ERROR_{name}" for name in errors]
     expressions = [*constants, *layout_expressions(headers)]
     assert len(expressions) > 500

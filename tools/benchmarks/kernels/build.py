@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from redwarp.errors import RedwarpError
-from redwarp.recompile.compiler import clang_command, identity, lld_command
-from redwarp.recompile.toolchain import run
+from redwarp.recompile.llvm.compiler import clang_command, identity, lld_command
+from redwarp.recompile.llvm.toolchain import run
 from redwarp.terminal import say
 
 SOURCES = Path(__file__).with_name("sources")

@@ -1,0 +1,1 @@
+"""Decides what is compiled, when and by which worker."""

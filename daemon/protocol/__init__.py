@@ -1,0 +1,1 @@
+"""The frames and messages that clients and the daemon exchange."""

@@ -1,0 +1,331 @@
+// Launches, as docs/launch-abi.md describes them. After a kernel's first launch nothing here allocates or
+// talks to the daemon.
+#include "../api/entry_points.h"
+#include "../module/kernel.h"
+#include "../core/log.h"
+#include "../memory/memory.h"
+#include "../stream/operation.h"
+#include "../memory/pinned_ranges.h"
+#include "relaunch.h"
+#include "../stream/script.h"
+#include "../diagnostics/supervision.h"
+
+// Room for a block of the largest size on each multiprocessor of the largest GPU.
+enum { SHARED_ARENA_BYTES = 32 << 20, ARENA_STATIC_ALIGNMENT = 1024, ARENA_STRIDE_ALIGNMENT = 256 };
+
+static uint64_t product(const unsigned sizes[3]) {
+    return (uint64_t)sizes[0] * sizes[1] * sizes[2];
+}
+
+static CUresult check_shape(const struct launch *launch, struct function *function, const struct code *code) {
+    const unsigned *grid = launch->grid, *block = launch->block;
+    REQUIRE(grid[0] - 1 < MAX_GRID_X && grid[1] - 1 < MAX_GRID_YZ && grid[2] - 1 < MAX_GRID_YZ);
+    REQUIRE(block[0] - 1 < MAX_BLOCK_THREADS && block[1] - 1 < MAX_BLOCK_THREADS &&
+            block[2] - 1 < MAX_BLOCK_Z);
+    if (product(block) > code->max_threads && product(block) <= MAX_BLOCK_THREADS &&
+        lanes_per_thread(code) > 1 && code->max_threads == MAX_BLOCK_THREADS / 2) {
+        say_once("the warps of kernel %s wait for each other, which on this GPU leaves %u threads to a block",
+                 function->kernel->name, code->max_threads);
+        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    }
+    REQUIRE(product(block) <= code->max_threads);
+    REQUIRE(!code->required_block[0] || !memcmp(block, code->required_block, sizeof code->required_block));
+    REQUIRE(!launch->shared_bytes || launch->shared_bytes <= function_max_dynamic_shared(function, code));
+    if (launch->cooperative) {
+        int blocks;
+        TRY(function_occupancy(function, product(block), launch->shared_bytes, &blocks));
+        uint64_t resident = (uint64_t)blocks * function->module->context->device->multiprocessors;
+        REQUIRE_OR(product(grid) <= resident, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+    }
+    return CUDA_SUCCESS;
+}
+
+// `extra` is a list of keys and values that names one buffer with all the parameters.
+static CUresult copy_packed(void **extra, const struct kernel *kernel, char *arguments) {
+    enum { KEY_END, KEY_BUFFER, KEY_SIZE };
+    const void *buffer = NULL;
+    const size_t *size = NULL;
+    for (; (uintptr_t)extra[0] != KEY_END; extra += 2) {
+        REQUIRE((uintptr_t)extra[0] <= KEY_SIZE);
+        if ((uintptr_t)extra[0] == KEY_BUFFER)
+            buffer = extra[1];
+        else
+            size = extra[1];
+    }
+    if (!kernel->parameter_bytes)
+        return CUDA_SUCCESS;
+    REQUIRE(buffer && size);
+    memset(arguments, 0, kernel->parameter_bytes);
+    memcpy(arguments, buffer, MIN(*size, kernel->parameter_bytes));
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy_parameters(const struct launch *launch, const struct kernel *kernel, char *arguments) {
+    if (launch->extra) {
+        REQUIRE(!launch->parameters || !launch->extra[0]);
+        if (!launch->parameters)
+            return copy_packed(launch->extra, kernel, arguments);
+    }
+    REQUIRE(launch->parameters || !kernel->parameter_count);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        REQUIRE(launch->parameters[i]);
+        memcpy(arguments + kernel->parameters[i].offset, launch->parameters[i], kernel->parameters[i].size);
+    }
+    return CUDA_SUCCESS;
+}
+
+static unsigned choose_variant(const struct launch *launch, const struct code *code,
+                               const struct context *context) {
+    bool host_atomics = host_allocation_count && code->needs & NEEDS_HOST_ATOMICS_VARIANT;
+    const unsigned *block = launch->block;
+    bool ragged = code->needs & NEEDS_RAGGED_ROWS_VARIANT && block[0] % WARP_SIZE;
+    bool large = launch->grid[0] > largest_small_grid(block[0]);
+    bool checked = may_check_atomics(code, context->device) && pinned_ranges_exist();
+    return (large ? VARIANT_LARGE_GRID : 0) | (checked ? VARIANT_CHECKED_ATOMICS : 0) |
+           (code->needs & NEEDS_STACK_VARIANT ? stack_variant(context->limits[CU_LIMIT_STACK_SIZE]) : 0) |
+           (exceeds_lds(code, context->device, launch->shared_bytes) ? VARIANT_SHARED_IN_GLOBAL : 0) |
+           (host_atomics ? VARIANT_HOST_ATOMICS : 0) | (ragged ? VARIANT_RAGGED_ROWS : 0);
+}
+
+static CUresult provide_for(const struct code *code, struct context *context) {
+    struct services *services = &context->services;
+    if (!services->block || code->needs & ~services->provided)
+        TRY(services_provide(context, code->needs));
+    services_print_messages(services);  // That makes room.
+    return CUDA_SUCCESS;
+}
+
+// The largest part of the grid that one dispatch can take.
+static void choose_tile(const struct trailer *trailer, const uint32_t group[3], unsigned tile[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        bool fits = (uint64_t)trailer->grid[axis] * group[axis] <= UINT32_MAX;
+        tile[axis] = fits ? trailer->grid[axis] : UINT32_MAX / group[axis];
+    }
+    if (!trailer->arena)
+        return;
+    unsigned room = SHARED_ARENA_BYTES / trailer->arena_stride;
+    for (int axis = 0; axis < 3; axis++) {
+        tile[axis] = MIN(tile[axis], room);
+        room /= tile[axis];
+    }
+}
+
+static CUresult dispatch_part(const struct code *code, const unsigned grid[3], const uint32_t group[3],
+                              unsigned lds_bytes, void *arguments, hipStream_t stream) {
+#define SHAPE grid[0], grid[1], grid[2], group[0], group[1], group[2], lds_bytes
+    if (!this_thread.script)
+        return HIP(ModuleLaunchKernel, code->function, SHAPE, stream, &arguments, NULL);
+    size_t size = code->trailer_offset + sizeof(struct trailer);
+    void **list = script_allocate(sizeof *list + size);
+    REQUIRE_MEMORY(list);
+    *list = memcpy(list + 1, arguments, size);
+    return SCRIPT_CALL(hip.ModuleLaunchKernel, code->function, SHAPE, stream, list, NULL);
+}
+
+// Runs without the driver lock.
+static CUresult dispatch(const struct code *code, void *arguments, struct trailer *trailer,
+                         hipStream_t stream) {
+    const uint32_t *grid = trailer->grid;
+    const uint32_t group[3] = {trailer->block[0] * lanes_per_thread(code), trailer->block[1],
+                               trailer->block[2]};
+    uint32_t *first = trailer->first_block, *size = trailer->dispatch_blocks;
+    unsigned lds_bytes = trailer->arena ? 0 : trailer->dynamic_shared, tile[3];
+    choose_tile(trailer, group, tile);
+    for (first[2] = 0; first[2] < grid[2]; first[2] += tile[2]) {
+        for (first[1] = 0; first[1] < grid[1]; first[1] += tile[1]) {
+            for (first[0] = 0; first[0] < grid[0]; first[0] += tile[0]) {
+                size[0] = MIN(tile[0], grid[0] - first[0]);
+                size[1] = MIN(tile[1], grid[1] - first[1]);
+                const unsigned part[3] = {size[0], size[1], MIN(tile[2], grid[2] - first[2])};
+                TRY(dispatch_part(code, part, group, lds_bytes, arguments, stream));
+            }
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+// Two cooperative grids that each held part of the GPU would wait for ever, so they take turns. The lock
+// stays held, which keeps the turns in order.
+static CUresult dispatch_cooperatively(const struct code *code, void *arguments, struct trailer *trailer,
+                                       struct stream *stream) {
+    struct device *device = stream->context->device;
+    TRY(services_provide_grid_workspace(stream->context));
+    trailer->workspace = stream->context->services.grid_workspace;
+    if (device->cooperative_done)
+        TRY(HIP(StreamWaitEvent, stream->hip, device->cooperative_done, 0));
+    else
+        TRY(HIP(EventCreateWithFlags, &device->cooperative_done, CU_EVENT_DISABLE_TIMING));
+    TRY(dispatch(code, arguments, trailer, stream->hip));
+    return HIP(EventRecord, device->cooperative_done, stream->hip);
+}
+
+static CUresult send_to_gpu(const struct launch *launch, const struct code *code, void *arguments,
+                            struct stream *stream) {
+    struct trailer *trailer = (struct trailer *)((char *)arguments + code->trailer_offset);
+    return launch->cooperative ? dispatch_cooperatively(code, arguments, trailer, stream)
+                               : UNLOCKED(dispatch(code, arguments, trailer, stream->hip));
+}
+
+static CUresult run_launch(const struct operation *operation, struct stream *stream) {
+    const struct launch *launch = &operation->launch;
+    struct context *context = stream->context;
+    struct device *device = context->device;
+    struct function *function;
+    TRY(function_find(launch->function, context, &function));
+    struct kernel *kernel = function->kernel;
+    const struct code *plain;
+    TRY(kernel_code(kernel, device, 0, &plain));
+    TRY(check_shape(launch, function, plain));
+    unsigned variant = choose_variant(launch, plain, context);
+    struct chosen_code chosen;
+    TRY(kernel_code_for_launch(kernel, device, variant, launch->grid, launch->block, &chosen));
+    TRY(keep_promised_occupancy(kernel, device, variant, launch, &chosen));
+    const struct code *code = chosen.code;
+    if (code->max_threads < product(launch->block))
+        TRY(check_shape(launch, function, code));
+    TRY(provide_for(code, context));
+    if (variant & VARIANT_CHECKED_ATOMICS)
+        TRY(pinned_ranges_upload(context));
+    if (variant & VARIANT_SHARED_IN_GLOBAL && !stream->shared_arena)
+        TRY(HIP(Malloc, &stream->shared_arena, SHARED_ARENA_BYTES));
+
+    uint64_t arguments[(code->trailer_offset + sizeof(struct trailer)) / sizeof(uint64_t)];
+    TRY(copy_parameters(launch, kernel, (char *)arguments));
+    struct services *services = &context->services;
+    struct trailer *trailer = (struct trailer *)((char *)arguments + code->trailer_offset);
+    *trailer = (struct trailer){
+        .variables = function->module->variables.block,
+        .services = services->block,
+        .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
+        .block = {launch->block[0], launch->block[1], launch->block[2]},
+        .dynamic_shared = launch->shared_bytes,
+        .multiprocessors = device->multiprocessors,
+        .clock_khz = device->clock_khz,
+        .steady_tick = device->steady_tick,
+        .launch_number = (this_thread.script ? kernel_number_launch : kernel_count_launch)(kernel, services),
+    };
+    if (this_thread.script)
+        TRY(script_count_launch(kernel));
+    if (variant & VARIANT_SHARED_IN_GLOBAL) {
+        size_t shared = align_up(code->static_shared, ARENA_STATIC_ALIGNMENT) + launch->shared_bytes;
+        trailer->arena = stream->shared_arena;
+        trailer->arena_stride = align_up(MAX(shared, 1), ARENA_STRIDE_ALIGNMENT);
+    }
+    if (launches_are_watched()) {
+        struct watched_launch watched = {launch, function, stream, (char *)arguments, trailer->launch_number};
+        watch_before(&watched);
+        return watch_after(&watched, send_to_gpu(launch, code, arguments, stream));
+    }
+    // The variant may have changed while its code was fetched.
+    if (!launch->cooperative && !(variant & (VARIANT_SHARED_IN_GLOBAL | VARIANT_LARGE_GRID)) &&
+        chosen.blocks_left && lanes_per_thread(code) == 1 &&
+        variant == choose_variant(launch, plain, context))
+        relaunch_remember(launch->function, function, chosen, trailer);
+    return send_to_gpu(launch, code, arguments, stream);
+}
+
+// A node keeps the values of its parameters in one block, after the array of pointers to them.
+static CUresult keep_launch(struct operation *operation) {
+    struct launch *launch = &operation->launch;
+    struct context *context = NULL;
+    if (!handle_find(launch->function, KIND_FUNCTION)) {
+        TRY(context_find(operation->context, &context));
+        TRY(context_use(context));
+    }
+    struct function *function;
+    TRY(function_find(launch->function, context, &function));
+    const struct kernel *kernel = function->kernel;
+    const struct code *code;
+    TRY(kernel_code(function->kernel, function->module->context->device, 0, &code));
+    TRY(check_shape(launch, function, code));
+
+    size_t pointer_bytes = align_up(kernel->parameter_count * sizeof(void *), 16);
+    void **parameters = calloc(1, pointer_bytes + kernel->parameter_bytes + 1);
+    REQUIRE_MEMORY(parameters);
+    char *values = (char *)parameters + pointer_bytes;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        parameters[i] = values + kernel->parameters[i].offset;
+    CUresult result = copy_parameters(launch, kernel, values);
+    if (result) {
+        free(parameters);
+        return result;
+    }
+    launch->function = function->object.handle;
+    launch->parameters = parameters;
+    launch->extra = NULL;
+    operation->context = function->module->context->object.handle;
+    return CUDA_SUCCESS;
+}
+
+static void release_launch(struct operation *operation) {
+    free(operation->launch.parameters);
+}
+
+const struct operation_kind launch_kind = {"kernel", run_launch, keep_launch, release_launch};
+
+static CUresult submit_launch(struct launch launch, CUstream stream) {
+    struct operation operation;  // Not zeroed, since most of it belongs to larger kinds.
+    operation.type = CU_GRAPH_NODE_TYPE_KERNEL;
+    operation.launch = launch;
+    return submit(stream, &operation);
+}
+
+CUresult api_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                            CUstream stream, void **parameters, void **extra) {
+    struct launch launch = {
+        function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, false, parameters,
+        extra};
+    return submit_launch(launch, stream);
+}
+
+CUresult api_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                       unsigned block_x, unsigned block_y, unsigned block_z,
+                                       unsigned shared_bytes, CUstream stream, void **parameters) {
+    struct launch launch = {
+        function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, true, parameters,
+        NULL};
+    return submit_launch(launch, stream);
+}
+
+CUresult launch_apply_attribute(struct launch *launch, int id, const CUlaunchAttributeValue *value) {
+    switch (id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: launch->cooperative = value->cooperative; break;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        if (product(value->clusterDim) > 1)
+            return unsupported("a launch in clusters", "they need compute capability 9.0");
+        break;
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+        if (value->deviceUpdatableKernelNode)
+            return unsupported("a kernel node that the device can update", "there is no device runtime");
+        break;
+    // The others are hints, or allow an overlap that need not happen.
+    default: REQUIRE(id >= 0 && id < CU_LAUNCH_ATTRIBUTE_MAX);
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                              void **extra) {
+    REQUIRE(config && (config->attrs || !config->numAttrs));
+    struct launch launch = {
+        function,
+        {config->gridDimX, config->gridDimY, config->gridDimZ},
+        {config->blockDimX, config->blockDimY, config->blockDimZ},
+        config->sharedMemBytes,
+        .parameters = parameters,
+        .extra = extra,
+    };
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        TRY(launch_apply_attribute(&launch, config->attrs[i].id, &config->attrs[i].value));
+    TRY(submit_launch(launch, config->hStream));
+    // These events may fire early, and at the latest when the kernel ends.
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+            TRY(api_cuEventRecord(attribute->value.programmaticEvent, config->hStream));
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            TRY(api_cuEventRecord(attribute->value.launchCompletionEvent, config->hStream));
+    }
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,93 @@
+#include <errno.h>
+#include <search.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "memory.h"
+#include "pinned_ranges.h"
+#include "../launch/relaunch.h"
+
+size_t host_allocation_count;
+static void *tree;
+
+// Ranges that overlap count as equal.
+static int compare_ranges(const void *left, const void *right) {
+    const struct allocation *a = left, *b = right;
+    if (a->base < b->base)
+        return b->base - a->base >= a->size ? -1 : 0;
+    return a->base - b->base >= b->size ? 1 : 0;
+}
+
+struct allocation *allocation_overlapping(CUdeviceptr address, size_t size) {
+    struct allocation key = {.base = address, .size = size};
+    struct allocation **found = tfind(&key, &tree, compare_ranges);
+    return found ? *found : NULL;
+}
+
+struct allocation *allocation_at(CUdeviceptr address) {
+    return allocation_overlapping(address, 1);
+}
+
+bool allocation_covers(CUdeviceptr address, size_t size) {
+    for (const struct allocation *part = allocation_at(address); part;) {
+        size_t available = part->base + part->size - address;
+        if (size <= available)
+            return true;
+        address += available;
+        size -= available;
+        const struct allocation *next = allocation_at(address);
+        part = next && part->owner == OWNER_MAPPING && next->owner == OWNER_MAPPING ? next : NULL;
+    }
+    return false;
+}
+
+size_t bytes_before_seam(CUdeviceptr address, size_t size) {
+    const struct allocation *part = allocation_at(address);
+    return part && part->owner == OWNER_MAPPING ? MIN(size, part->base + part->size - address) : size;
+}
+
+CUresult allocation_add(struct allocation description, struct allocation **added) {
+    static uint64_t last_id;
+    description.id = ++last_id;
+    if (!description.device_base)
+        description.device_base = description.base;
+    if (!description.host_base && description.kind != MEMORY_DEVICE)
+        description.host_base = description.base;
+    struct allocation *allocation = duplicate(&description, sizeof description);
+    struct allocation **entry = allocation ? tsearch(allocation, &tree, compare_ranges) : NULL;
+    if (!entry || *entry != allocation) {
+        free(allocation);
+        return entry ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    if (pinned_ranges_add(allocation)) {
+        tdelete(allocation, &tree, compare_ranges);
+        free(allocation);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    if (allocation->owner == OWNER_PROGRAM)
+        LIST_INSERT_HEAD(&allocation->context->allocations, allocation, in_context);
+    if (allocation->kind != MEMORY_DEVICE && host_allocation_count++ == 0)
+        relaunches_forget();
+    SET_OPTIONAL(added, allocation);
+    return CUDA_SUCCESS;
+}
+
+void allocation_remove(struct allocation *allocation) {
+    tdelete(allocation, &tree, compare_ranges);
+    pinned_ranges_remove(allocation);
+    if (allocation->owner == OWNER_PROGRAM)
+        LIST_REMOVE(allocation, in_context);
+    if (allocation->kind != MEMORY_DEVICE && --host_allocation_count == 0)
+        relaunches_forget();
+    free(allocation->advice);
+    free(allocation);
+}
+
+bool read_if_readable(void *to, const void *from, size_t size) {
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    ssize_t done = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
+    if (done >= 0 || errno == EFAULT)
+        return done == (ssize_t)size;
+    memcpy(to, from, size);  // A sandbox forbids the call, which leaves trust.
+    return true;
+}

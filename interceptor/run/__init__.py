@@ -1,0 +1,1 @@
+"""Starts programs on the stand-in libraries, and reads what those report."""

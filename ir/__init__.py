@@ -1,0 +1,1 @@
+"""One SSA form for the whole compiler, and the analyses that its passes share."""

@@ -1,0 +1,174 @@
+"""One function being lowered: reads and writes the operands of its instructions."""
+
+import math
+import struct
+
+from redwarp.ptx.tree import (
+    TYPE_BITS,
+    Address,
+    Float,
+    Integer,
+    Not,
+    Operand,
+    Register,
+    Sink,
+    Special,
+    Symbol,
+)
+from redwarp.recompile.analysis.stack_addresses import Base, trace_stack_addresses
+from redwarp.recompile.analysis.waves import lanes_of
+from redwarp.recompile.emit.builder import CONSTANT, FLOAT_PACKING, PRIVATE, Builder, Value, bits_of
+from redwarp.recompile.emit.launch import Launch
+from redwarp.recompile.emit.registers import LLVM_TYPES, Registers
+from redwarp.recompile.emit.spaces import Spaces, plain_space
+from redwarp.recompile.emit.specials import Thread, read_special
+from redwarp.recompile.emit.unit import Unit
+from redwarp.recompile.program import Malformed, Routine, constant_registers, definitions
+
+# Every function is passed the trailer, and these words of its thread.
+THREAD_STATE = {"missed": 0, "exited": 4, "stack": 8, "stack_end": 12}
+RETURN_LABEL = "return"
+
+
+class Frame:
+    def __init__(self, unit: Unit, routine: Routine) -> None:
+        self.unit = unit
+        self.routine = routine
+        self.ir = Builder(unit.declarations)
+        self.registers = Registers(self.ir)
+        self.lanes = lanes_of(unit.program)(self.ir)
+        self.launch = Launch(self.ir, Value(self.ir, CONSTANT, "%trailer"), unit.program)
+        self.thread = Value(self.ir, PRIVATE, "%thread")
+        self.spaces = Spaces(unit, self.launch, routine.is_kernel)
+        self.variables = {variable.name: variable for variable in routine.variables}
+        if not routine.is_kernel:
+            formals = (*routine.signature.parameters, *routine.signature.results)
+            self.variables |= {formal.name: formal for formal in formals if formal.space == "param"}
+        writers = definitions(routine)
+        self.constants = constant_registers(writers)
+        self.bases = trace_stack_addresses(writers, self.variables)
+        self.indirect = self.constants.keys() | self.bases.keys()
+        self.labels: dict[str, str] = {}
+
+    def label(self, name: str) -> str:
+        if name not in self.labels:
+            self.labels[name] = self.ir.new_label()
+            if name in self.routine.rolled_loops:
+                self.ir.rolled_loops.add(self.labels[name])
+        return self.labels[name]
+
+    def thread_state(self, name: str) -> Value:
+        return self.thread.offset(THREAD_STATE[name])
+
+    def library_call(self, part: str, result: str, name: str, *arguments: Value) -> Value:
+        """Calls a function of device/<part>.c. All take the trailer first."""
+        self.unit.library.add(part)
+        return self.ir.call(
+            result, f"redwarp.{name}", self.launch.trailer, *arguments, attributes="convergent"
+        )
+
+    def read(self, operand: Operand, kind: str, *, cut: bool = False) -> Value:
+        """The operand as a value of a PTX type. With `cut`, a register may be wider than that."""
+        wanted, bits = LLVM_TYPES[kind], TYPE_BITS[kind]
+        if type(operand) is Register:
+            value = self.register_value(operand)
+            if value.type == wanted:
+                return value
+            if TYPE_BITS[operand.type] != bits:
+                check_width(operand, kind, cut)
+                value = value.as_integer().resize(bits)
+            return value.bitcast(wanted)
+        match operand:
+            case Integer(number) if wanted in FLOAT_PACKING:
+                value = self.ir.from_bits(wanted, float_bits(number, wanted))
+            case Integer(number):
+                value = self.ir.from_bits(wanted, number != 0 if kind == "pred" else number)
+            case Float():
+                value = self.ir.from_bits(wanted, literal_bits(operand, kind))
+            case Not(predicate) if kind == "pred":
+                value = ~self.read(predicate, kind)
+            case Special(name):
+                value = read_special(name, Thread(self.unit, self.launch, self.lanes)).resize(bits)
+                value.special = name
+            case Symbol():
+                space, address = self.spaces.locate(operand)
+                if bits < (64 if space == "global" else 32):
+                    raise Malformed(f"the address of {operand.name} does not fit .{kind}")
+                value = address.resize(bits)
+            case _:
+                raise Malformed(f"an operand of type .{kind} is expected")
+        return value.bitcast(wanted)
+
+    def register_value(self, register: Register) -> Value:
+        if register.name not in self.indirect:
+            return self.registers.known.get(register.name) or self.registers.get(register)
+        if setting := self.constants.get(register.name):
+            return self.read(setting.operands[1], setting.kind.fields["type"])
+        base = self.bases[register.name]
+        address = self.stack_pointer(register, base).cast("ptrtoint", "i32").resize(64)
+        return self.spaces.to_generic("local", address) if base.generic else address
+
+    def stack_pointer(self, register: Register, base: Base) -> Value:
+        return self.spaces.stack[base.variable].offset(self.registers.get(register).as_integer().resize(32))
+
+    def read_offset(self, operand: Operand) -> Value:
+        """Like `read`, but gives a traced stack address as the offset from its variable."""
+        if isinstance(operand, Symbol) and operand.name in self.variables:
+            return self.ir.constant("i64", operand.offset)
+        if isinstance(operand, Register) and operand.name in self.bases:
+            return self.registers.get(operand).as_integer()
+        return self.read(operand, "b64")
+
+    def write(self, operand: Operand, value: Value, kind: str, *, extend: bool = False) -> None:
+        if type(operand) is not Register:
+            if type(operand) is Sink:
+                return
+            raise Malformed(f"a destination register of type .{kind} is expected")
+        if TYPE_BITS[operand.type] != TYPE_BITS[kind]:
+            check_width(operand, kind, extend)
+            value = value.as_integer().resize(TYPE_BITS[operand.type], signed=kind[0] == "s")
+        assert bits_of(value.type) == TYPE_BITS[operand.type], f"{value} is no .{kind}"
+        self.registers.set(operand, value)
+
+    def pointer(self, operand: Operand, space: str, *, to_words: bool = False) -> Value:
+        """With `to_words`, the address is known to be a multiple of 4."""
+        if not isinstance(operand, Address) or operand.more:
+            raise Malformed("an address in brackets is expected")
+        base, space = operand.base, plain_space(space)
+        if isinstance(base, Symbol):
+            return self.spaces.variable_pointer(base, operand.offset)
+        if base is None:
+            return self.spaces.pointer(space, self.ir.constant("i64", operand.offset))
+        traced = self.bases.get(base.name)
+        if traced and (space == "generic" if traced.generic else space in ("local", "param")):
+            if not to_words:
+                return self.stack_pointer(base, traced).offset(operand.offset)
+            # LLVM keeps an array in registers only if it sees the index of an element.
+            index = (self.registers.get(base).as_integer().resize(32) + operand.offset).apply("ashr", 2)
+            return self.ir.emit(PRIVATE, f"getelementptr i32, {self.spaces.stack[traced.variable]}, {index}")
+        return self.spaces.pointer(space, self.register_value(base).as_integer(), operand.offset)
+
+
+def check_width(register: Register, kind: str, may_be_wider: bool) -> None:
+    if not may_be_wider or TYPE_BITS[register.type] < TYPE_BITS[kind]:
+        raise Malformed(f"the .{register.type} register {register.name.split()[-1]} does not fit .{kind}")
+
+
+def float_bits(number: float, kind: str) -> int:
+    code = "<" + FLOAT_PACKING[kind]
+    try:
+        return int.from_bytes(struct.pack(code, number), "little")
+    except OverflowError:
+        return float_bits(math.copysign(math.inf, number), kind)
+
+
+def literal_bits(literal: Float, kind: str) -> int:
+    if TYPE_BITS[kind] == literal.width:
+        return literal.bits
+    wanted = {"b32": "float", "b64": "double"}.get(kind, LLVM_TYPES[kind])
+    if wanted not in FLOAT_PACKING:
+        raise Malformed(f"a floating-point constant does not fit .{kind}")
+    (number,) = struct.unpack(
+        "<f" if literal.width == 32 else "<d", literal.bits.to_bytes(literal.width // 8, "little")
+    )
+    return float_bits(number, wanted)

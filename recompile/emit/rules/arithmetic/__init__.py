@@ -1,0 +1,1 @@
+"""The rules for instructions that only compute."""

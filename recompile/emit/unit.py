@@ -1,0 +1,42 @@
+"""What the functions of one kernel share while they are lowered."""
+
+from functools import cached_property
+
+from redwarp.ptx.module import layout
+from redwarp.recompile.abi import Needs, Variant
+from redwarp.recompile.analysis.barriers import plan_barriers
+from redwarp.recompile.analysis.listening import Listening, listening
+from redwarp.recompile.analysis.stack import plan_stack
+from redwarp.recompile.emit.shared_memory import SharedLayout, align_up
+from redwarp.recompile.program import Program, routines_reaching
+
+
+class Unit:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.module = program.module
+        self.target = program.target
+        self.stack = plan_stack(program)
+        self.needs = program.needs | (Needs.STACK_VARIANT if self.stack.may_overflow else 0)
+        parameters = program.kernel.signature.parameters
+        offsets, self.parameter_bytes = layout(parameters)
+        self.parameter_offsets = {
+            parameter.name: at for parameter, at in zip(parameters, offsets, strict=True)
+        }
+        self.trailer_offset = align_up(self.parameter_bytes, 8)
+        self.variable_numbers = {
+            variable.name: number for number, variable in enumerate(self.module.variables)
+        }
+        self.barriers = plan_barriers(program)
+        self.shared_in_arena = Variant.SHARED_IN_GLOBAL in program.variant
+        self.shared = SharedLayout(
+            program.shared_variables.values(), self.barriers.lds_bytes, self.shared_in_arena
+        )
+        self.exiting = routines_reaching(program, lambda op: op.operation == "exit")
+        self.watches_masks = any(op.watched for op in program.ops())
+        self.declarations: dict[str, str] = {}
+        self.library: set[str] = set()  # the files of the device library that are called
+
+    @cached_property
+    def listening(self) -> Listening:
+        return listening(self.program)

@@ -1,0 +1,1 @@
+"""Builds the IR of a kernel and of the functions that it reaches."""

@@ -1,0 +1,1 @@
+"""Runs LLVM, and reads what it makes."""

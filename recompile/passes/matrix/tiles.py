@@ -1,0 +1,150 @@
+"""Turns `mma` and `wmma.mma` into products of 16 by 8 tiles, and pairs those that share A."""
+
+import functools
+from typing import NamedTuple
+
+from redwarp.ptx.tree import TYPE_BITS, Register
+from redwarp.recompile import fragments
+from redwarp.recompile.fragments import ELEMENT_BITS, Layout, number_in, per_register
+from redwarp.recompile.passes.matrix import ops
+from redwarp.recompile.passes.matrix.ops import Access, Items
+from redwarp.recompile.passes.matrix.units import TILE, UNITS, Unit
+from redwarp.recompile.program import Kind, Op
+
+PRODUCTS = ("mma", "wmma.mma")
+# How far apart two products may be. Moving one further would hold its registers for long.
+PAIRING_DISTANCE = 100
+TRANSPOSE = str.maketrans("mn", "nm")
+
+
+def transposed(layout: Layout) -> Layout:
+    return ops.from_text(ops.as_text(layout).translate(TRANSPOSE))
+
+
+class Tiling(NamedTuple):
+    """How every instruction of one kind is cut."""
+
+    fields: dict[str, str]  # of the products
+    sizes: tuple[int, ...]  # the registers in each operand
+    # For each product and each of its operands: which operand of the instruction, and which of its registers.
+    tiles: list[list[tuple[int, list[int]]]]
+
+
+def as_tiles(op: Op, unit: Unit) -> list[Op]:
+    """The instruction itself, where the unit cannot compute it or its operands are malformed."""
+    if op.operation not in PRODUCTS or op.guard:
+        return [op]
+    tiling, matrices = tiling_of(op.kind), ops.matrices_of(op)
+    if not tiling or tuple(map(len, matrices)) != tiling.sizes or not are_distinct_words(matrices[0]):
+        return [op]
+    if tuple(tiling.fields[name] for name in ("atype", "btype", "dtype")) not in unit.instructions:
+        return [op]
+    first, *second = tiles = [
+        ops.product(
+            op, tiling.fields, *(tuple(matrices[operand][at] for at in places) for operand, places in tile)
+        )
+        for tile in tiling.tiles
+    ]
+    overwrites_source = second and not ops.names(second[0].sources).isdisjoint(first.writes)
+    return [op] if overwrites_source else tiles
+
+
+@functools.cache
+def tiling_of(kind: Kind) -> Tiling | None:
+    fields = kind.fields
+    shape, sums = fragments.parse_shape(fields["shape"]), fields["dtype"]
+    types = [fields.get("atype", "f16"), fields.get("btype", "f16")]
+    count = shape["m"] * shape["n"] // (TILE["m"] * TILE["n"])
+    if not count or fields["ctype"] != sums or "satfinite" in fields:
+        return None
+    if not any((*types, sums) in unit.instructions for unit in UNITS.values()):
+        return None
+    factor = fragments.wmma_factor if kind.form.operation == "wmma.mma" else fragments.factor
+    layouts, wanted = (
+        [
+            fragments.accumulator(size),
+            *(layout(size, axis, types[0]) for axis in "mn"),
+            fragments.accumulator(size),
+        ]
+        for size, layout in ((shape, factor), (TILE | {"k": shape["k"]}, fragments.factor))
+    )
+    packing = [per_register(element) for element in (sums, *types, sums)]
+    sizes = tuple(layout.count // packed for layout, packed in zip(layouts, packing, strict=True))
+    operands = (0, 1, 2, 3)
+    if shape["m"] < shape["n"]:
+        operands, types = (0, 2, 1, 3), types[::-1]
+        layouts = [transposed(layouts[operand]) for operand in operands]
+    parts = list(zip(layouts, wanted, packing, strict=True))
+    if not all(is_made_of_tiles(*part) for part in parts):
+        return None
+    depth = shape["k"] * ELEMENT_BITS[types[0]] // 8
+    second = frozenset(layouts[0].element) - frozenset(wanted[0].element)
+    tiles = [
+        [(operand, tile_registers(*part, place)) for operand, part in zip(operands, parts, strict=True)]
+        for place in (frozenset(), second)[:count]
+    ]
+    return Tiling({"atype": types[0], "btype": types[1], "dtype": sums, "depth": str(depth)}, sizes, tiles)
+
+
+def is_made_of_tiles(layout: Layout, tile: Layout, packed: int) -> bool:
+    inside = packed.bit_length() - 1
+    return (layout.lane, layout.element[:inside]) == (tile.lane, tile.element[:inside])
+
+
+def are_distinct_words(items: Items) -> bool:
+    words = {item for item in items if isinstance(item, Register) and TYPE_BITS[item.type] == 32}
+    return len(words) == len(items)
+
+
+def tile_registers(layout: Layout, tile: Layout, packed: int, place: frozenset[str]) -> list[int]:
+    elements = (tile.bits_at(element) | place for element in range(0, tile.count, packed))
+    return [number_in(layout.element, bits) // packed for bits in elements]
+
+
+def pair_up(block: list[Op], access: Access) -> list[Op]:
+    result: list[Op | None] = list(block)
+    paired = set()
+    for first, op in enumerate(result):
+        if op and ops.is_product(op) and op not in paired and (found := find_partner(result, first, access)):
+            second, place = found
+            partner = result[second]
+            assert partner
+            (d, a, b, c), (next_d, _, next_b, next_c) = ops.matrices_of(op), ops.matrices_of(partner)
+            result[first] = result[second] = None
+            result[place] = ops.product(op, op.kind.fields, d + next_d, a, b + next_b, c + next_c)
+            paired.add(result[place])
+    return [op for op in result if op]
+
+
+def find_partner(block: list[Op | None], first: int, access: Access) -> tuple[int, int] | None:
+    """Where a product with the same A is, and which of the two places can take the pair."""
+    op = block[first]
+    assert op
+    (d, a, _, _), (reads, writes) = ops.matrices_of(op), access(op)
+    a_names = ops.names(a)
+    read_between: set[str] = set()
+    written_between: set[str] = set()
+
+    def can_cross(reads: set[str], writes: set[str]) -> bool:
+        return not (reads & written_between or writes & written_between or writes & read_between)
+
+    for second in range(first + 1, min(first + PAIRING_DISTANCE, len(block))):
+        other = block[second]
+        if other is None:
+            continue
+        other_reads, other_writes = access(other)
+        if (
+            other.kind is op.kind
+            and (matrices := ops.matrices_of(other))[1] == a
+            and len(matrices[0]) == len(d)
+        ):
+            independent = writes.isdisjoint(other_reads) and writes.isdisjoint(other_writes)
+            if independent and can_cross(reads, writes):
+                return second, second
+            if independent and can_cross(other_reads, other_writes):
+                return second, first
+        if other.operation == "call" or a_names & other_writes:
+            break
+        read_between |= other_reads
+        written_between |= other_writes
+    return None

@@ -1,0 +1,1 @@
+"""What a cubin holds: kernels, parameters and variables."""

@@ -1,0 +1,1 @@
+"""From an instruction's bits to its name and operands."""

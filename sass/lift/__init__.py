@@ -1,0 +1,1 @@
+"""From decoded instructions to the IR."""

@@ -1,5 +1,0 @@
-"""One rule for each instruction of opcodes.py. Importing this package registers them all."""
-
-from redwarp.sass.rules import bits, control, convert, floating, halves, integer, memory, texture, warp
-
-__all__ = ["bits", "control", "convert", "floating", "halves", "integer", "memory", "texture", "warp"]

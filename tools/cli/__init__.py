@@ -1,0 +1,1 @@
+"""What the verbs share: their table, common options and output."""

@@ -1,0 +1,1 @@
+"""`redwarp doctor` and its checks."""

@@ -1,0 +1,1 @@
+"""`redwarp replay`."""

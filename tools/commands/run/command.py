@@ -1,0 +1,55 @@
+"""Runs a CUDA program on an AMD GPU, or on the software GPU.
+Its standard streams, signals and exit status pass through.
+
+examples:
+  redwarp run -- ./program --size 100
+  redwarp run --gpu soft --report report.json -- ./start.sh
+  redwarp run --kernel-timeout 5 -- ./program       which kernel hangs?
+  redwarp run --sync -- ./program                   which kernel fails?
+  redwarp run --capture blur -- ./program           save a launch for `redwarp replay`
+"""
+
+import argparse
+
+from redwarp.tools.cli.options import add_gpu_option, add_prefer_option, add_timeout_option
+from redwarp.tools.commands.run.program import RunOptions, run
+
+
+def _ordinal(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 1 << 63:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 on")
+    return int(text)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTION ...] -- PROGRAM [ARGUMENT ...]"
+    add_gpu_option(parser)
+    add_prefer_option(parser)
+    parser.add_argument("--report", metavar="FILE", help="write what was launched and compiled, as JSON")
+    parser.add_argument(
+        "--sync", action="store_true", help="wait for each kernel, and name the one that fails or hangs"
+    )
+    add_timeout_option(parser)
+    parser.add_argument(
+        "--capture", metavar="KERNEL", help="save one launch of this kernel with its data, for replay"
+    )
+    parser.add_argument("--capture-file", metavar="FILE", help="where to save it (default: KERNEL.capture)")
+    parser.add_argument(
+        "--capture-launch", type=_ordinal, metavar="N", help="which of its launches to save (default: 1)"
+    )
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="PROGRAM", help="and its arguments")
+
+
+def run_options(options: argparse.Namespace) -> RunOptions:
+    chosen = RunOptions(options.command[1:] if options.command[:1] == ["--"] else options.command)
+    if not chosen.command:
+        options.usage_error("name the program to run")
+    if not options.capture and (options.capture == "" or options.capture_file or options.capture_launch):
+        options.usage_error("name the kernel to save, with --capture KERNEL")
+    for name in vars(chosen).keys() - {"command"}:
+        setattr(chosen, name, getattr(options, name))
+    return chosen
+
+
+def main(options: argparse.Namespace) -> None:
+    run(run_options(options))
