@@ -1,4 +1,4 @@
-"""What redwarp accepts at most. docs/formats.md lists these for users."""
+"""What redwarp accepts at most. docs/internals/formats.md lists these for users."""
 
 MIB = 1 << 20
 

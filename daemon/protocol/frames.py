@@ -1,4 +1,4 @@
-"""The frames and field types of docs/protocol.md."""
+"""The frames and field types of docs/internals/protocol.md."""
 
 import contextlib
 import os

@@ -94,7 +94,7 @@ class PrecompileRequest(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """One step of a precompilation: see docs/protocol.md."""
+    """One step of a precompilation: see docs/internals/protocol.md."""
 
     event: str
     step: str = ""  # the same when the file is sent again

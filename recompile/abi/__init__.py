@@ -1,4 +1,4 @@
-"""What a translated kernel and the driver agree on: docs/launch-abi.md."""
+"""What a translated kernel and the driver agree on: docs/internals/launch-abi.md."""
 
 from enum import IntEnum, IntFlag
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""How much stack a thread gets, which follows `cudaLimitStackSize`: docs/translation.md."""
+"""How much stack a thread gets, which follows `cudaLimitStackSize`: docs/internals/translation.md."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-/* What a texture or surface object points to. The driver writes it and kernels read it: docs/textures.md. */
+/* What a texture or surface object points to, as the driver writes it: docs/internals/textures.md. */
 #pragma once
 
 #include <stdint.h>

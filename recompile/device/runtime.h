@@ -1,4 +1,4 @@
-/* What the device library shares with the driver: docs/launch-abi.md. */
+/* What the device library shares with the driver: docs/internals/launch-abi.md. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-"""What a running kernel knows of its launch: the trailer of docs/launch-abi.md, and its own place."""
+"""What a running kernel knows of its launch: its own place, and the trailer of the launch ABI."""
 
 from redwarp.recompile.abi import MAX_GRID_YZ, SMALL_GRID_BLOCKS, SMALL_GRID_THREADS, TRAILER, Variant
 from redwarp.recompile.analysis.waves import is_unpaired, max_threads

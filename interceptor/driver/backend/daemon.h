@@ -1,4 +1,4 @@
-// The client side of docs/protocol.md.
+// The client side of docs/internals/protocol.md.
 #pragma once
 
 #include "../core/buffer.h"

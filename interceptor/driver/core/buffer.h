@@ -1,4 +1,4 @@
-// Building and reading byte strings in the encoding of docs/protocol.md.
+// Building and reading byte strings in the encoding of docs/internals/protocol.md.
 // A failure is remembered, so that a run of steps needs one check at its end.
 #pragma once
 

@@ -1,4 +1,4 @@
-// What a translated kernel expects from the driver: docs/launch-abi.md.
+// What a translated kernel expects from the driver: docs/internals/launch-abi.md.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// Launches, as docs/launch-abi.md describes them. After a kernel's first launch nothing here allocates or
+// Launches, as docs/internals/launch-abi.md says. After a kernel's first launch nothing here allocates or
 // talks to the daemon.
 #include "../api/entry_points.h"
 #include "../module/kernel.h"
