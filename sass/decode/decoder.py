@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from redwarp.sass.decode.encoding import KEY_BITS, PT, UPT, Operand, ones
-from redwarp.sass.decode.opcodes import layouts
+from redwarp.sass.decode.opcodes import GENERATIONS, layouts
 
 INSTRUCTION_BYTES = 16
 TURING = 75
@@ -46,12 +46,12 @@ def _is_true(predicate: Operand) -> bool:
 def decode(data: bytes, arch: int) -> Decoded:
     if len(data) != INSTRUCTION_BYTES:
         raise Unliftable("the code ends here")
-    return _decode(int.from_bytes(data, "little") & ~_SCHEDULING, arch == TURING)
+    return _decode(int.from_bytes(data, "little") & ~_SCHEDULING, arch)
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _decode(word: int, is_turing: bool) -> Decoded:
-    layout = layouts(is_turing).get(word & KEY_BITS)
+def _decode(word: int, arch: int) -> Decoded:
+    layout = layouts(GENERATIONS[arch]).get(word & KEY_BITS)
     if layout is None:
         raise Unliftable(f"the opcode {word & 0xFFF:#05x} is not known")
     unexplained = word & ~layout.mask

@@ -25,16 +25,8 @@ _PLACED = re.compile(r"(\w+)=(!?)(R|UP|U|P|K|I)(\d*)")
 _BITS = re.compile(r"(\w*)@(\d+)(?::(-?)(\d+))?(?:=(.*))?")
 _FILES = {"R": (R, 8), "U": (UR, 6), "P": (P, 3), "UP": (UP, 3)}
 _AS_UNIFORM = {"R": "U", "P": "UP"}
-# For each form, what bits 32 to 63 hold, and whether that is the third source rather than the second.
-_FORMS = {
-    1: ("R", False),
-    2: ("I", True),
-    3: ("K", True),
-    4: ("I", False),
-    5: ("K", False),
-    6: ("U", False),
-    7: ("U", True),
-}
+# For each form, what bits 32 to 63 hold, and which source that is.
+_FORMS = {1: "Rb", 2: "Ic", 3: "Kc", 4: "Ib", 5: "Kb", 6: "Ub", 7: "Uc"}
 
 
 class Operand(NamedTuple):
@@ -146,7 +138,8 @@ def alu(name: str, opcode: int, fields: str, *, twin: int = 0, second_only: bool
     sources = {text[0]: text for text in texts if re.fullmatch(r"[abc][-|h]*", text)}
     for uniform in (False, True) if twin else (False,):
         register = "U" if uniform else "R"
-        for form, (kind, is_third) in _FORMS.items():
+        for form, holds in _FORMS.items():
+            kind, is_third = holds[0], holds[1] == "c"
             if (second_only and is_third) or (uniform and kind in "KU"):
                 continue
             wide, narrow = "cb" if "c" in sources and is_third else "bc"

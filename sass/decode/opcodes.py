@@ -5,6 +5,7 @@ The encodings are those that Mesa's NAK compiler documents, completed from code 
 
 import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from redwarp.sass.decode.encoding import Layout, Row, alu, op
 
@@ -24,9 +25,18 @@ UPDATE = "update@87=ADD|MIN|MAX|INC|DEC|AND|OR|XOR"
 ATOMIC_TYPE = "type@73=U32|S32|U64|F32|F16x2|S64|F64"
 ALWAYS = "@87:4=7"
 TARGET = "target@34:-48"
+
+
+class Generation(NamedTuple):
+    order: str  # of an access to memory
+    no_third: str = ""  # in an atomic, where only a compare-and-swap has a third register
+    sleep: str = "@85=0"
+
+
 # Turing has two bits of scope and two of strength; later GPUs number the combinations.
-TURING_ORDER = "order@77=CONSTANT|?|CONSTANT|CONSTANT|||||CTA|CTA|GPU|SYS|?|?|SYS|SYS"
-AMPERE_ORDER = "order@77=|?|?|?|CONSTANT|CTA|?|GPU|?|?|SYS|?|SYS"
+_TURING_ORDER = "order@77=CONSTANT|?|CONSTANT|CONSTANT|||||CTA|CTA|GPU|SYS|?|?|SYS|SYS"
+_AMPERE = Generation("order@77=|?|?|?|CONSTANT|CTA|?|GPU|?|?|SYS|?|SYS")
+GENERATIONS = {75: Generation(_TURING_ORDER, "@64:8=255", "@85=1"), 80: _AMPERE, 86: _AMPERE, 89: _AMPERE}
 
 
 def _integer() -> list[Iterator[Row]]:
@@ -124,9 +134,7 @@ def _floating() -> list[Iterator[Row]]:
     ]
 
 
-def _memory(order: str) -> list[Iterator[Row]]:
-    # Turing names RZ where only a compare-and-swap has a register.
-    no_third = "@64:8=255" if order == TURING_ORDER else ""
+def _memory(order: str, no_third: str) -> list[Iterator[Row]]:
     access = f"{order} {EVICTION} E@72 policy@101"
     load = f"d a=R24 {SIZE} {access} prefetch@68:2"
     store = f"a=R24 {SIZE} {access}"
@@ -259,7 +267,7 @@ def _texture(order: str) -> list[Iterator[Row]]:
     ]
 
 
-def _control(is_turing: bool) -> list[Iterator[Row]]:
+def _control(sleep: str) -> list[Iterator[Row]]:
     return [
         op("BRA", 0x947, f"{TARGET} if=!P87 mode@32=|U|DIV|CONV"),
         op("BRA", 0x947, f"{TARGET} if=!P87 mode@32=?|?|DIV|CONV mask=U24 inverted@30", bit91=True),
@@ -281,7 +289,7 @@ def _control(is_turing: bool) -> list[Iterator[Row]]:
         op("NOP", 0x918),
         op("PMTRIG", 0x801, f"events@32:16 {ALWAYS}"),
         op("LEPC", 0x34E, "d"),
-        alu("NANOSLEEP", 0x15D, f"b {ALWAYS} @85={int(is_turing)}"),
+        alu("NANOSLEEP", 0x15D, f"b {ALWAYS} {sleep}"),
         op("S2R", 0x919, "d special@72:8"),
         op("S2R", 0x9C3, "d special@72:8", uniform=True),
         op("CS2R", 0x805, "d special@72:8 wide@80"),
@@ -289,8 +297,8 @@ def _control(is_turing: bool) -> list[Iterator[Row]]:
 
 
 @functools.cache
-def layouts(is_turing: bool) -> dict[int, Layout]:
+def layouts(generation: Generation) -> dict[int, Layout]:
     """By an instruction's `KEY_BITS`."""
-    order = TURING_ORDER if is_turing else AMPERE_ORDER
-    groups = (*_integer(), *_floating(), *_memory(order), *_warp(), *_texture(order), *_control(is_turing))
+    order, no_third, sleep = generation
+    groups = _integer() + _floating() + _memory(order, no_third) + _warp() + _texture(order) + _control(sleep)
     return {key: layout for rows in groups for key, layout in rows}

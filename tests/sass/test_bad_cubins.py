@@ -12,7 +12,7 @@ from redwarp.ptx.module import layout
 from redwarp.sass.decode.decoder import Unliftable, decode
 from redwarp.sass.decode.encoding import KEY_BITS
 from redwarp.sass.decode.listing import listing, spelling
-from redwarp.sass.decode.opcodes import layouts
+from redwarp.sass.decode.opcodes import GENERATIONS, layouts
 from redwarp.sass.images import load_module
 from redwarp.sass.lift import rules  # noqa: F401
 from redwarp.sass.lift.machine import RULES
@@ -86,14 +86,14 @@ def test_a_symbol_table_that_is_cut_short():
 
 
 def test_every_instruction_has_a_rule():
-    names = {row.name for row in layouts(is_turing=False).values()}
+    names = {row.name for row in layouts(GENERATIONS[86]).values()}
     assert names - set(RULES) == {"BRX", "RET"}  # they end blocks
 
 
 @pytest.mark.parametrize("arch", [75, 86])
 def test_any_bits_decode_or_are_refused(arch):
     rng, decoded = random.Random(arch), 0
-    for key, row in layouts(arch == 75).items():
+    for key, row in layouts(GENERATIONS[arch]).items():
         for _ in range(8):
             word = key | rng.getrandbits(128) & row.mask & ~KEY_BITS
             try:
@@ -121,7 +121,7 @@ def test_any_instruction_lifts_or_is_refused():
     rng, sound = random.Random(2), assemble(TWO_KERNELS)
     [code] = [section for section in read_cubin(sound).sections if section.name == ".text.k"]
     at = code.offset + 16
-    for key, row in layouts(is_turing=False).items():
+    for key, row in layouts(GENERATIONS[86]).items():
         for _ in range(40):
             sparse = rng.getrandbits(128) & rng.getrandbits(128)
             data = (key | sparse & row.mask & ~KEY_BITS).to_bytes(16, "little")
