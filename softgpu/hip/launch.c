@@ -43,6 +43,8 @@ static hipError_t run_launch(struct command *command, struct stream *stream) {
         .id = launched->id,
     };
     launch.packet.arguments = memory->address + sizeof launch.packet;
+    if (settings.strict) // so that a read past the arguments does not find those of an earlier launch
+        fill_with_garbage(memory->bytes, memory->size);
     memcpy(memory->bytes, &launch.packet, sizeof launch.packet);
     memcpy(memory->bytes + sizeof launch.packet, launched->arguments, argument_bytes);
     return errors[run_kernel(&launch).kind];
