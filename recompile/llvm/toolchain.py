@@ -1,27 +1,23 @@
 """Runs LLVM: from textual IR to assembly or to a linked code object."""
 
 import functools
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from redwarp.errors import ToolchainError
 from redwarp.recompile.analysis.stack import NO_STACK, Stack
-from redwarp.recompile.llvm import regions, saturation
+from redwarp.recompile.llvm import listing, regions, saturation
 from redwarp.recompile.llvm.code_object import count_spills, frame_sizes, with_stack
-from redwarp.recompile.llvm.compiler import (
-    COMPILER_WAS_KILLED,
-    OUT_OF_MEMORY,
-    clang_command,
-    lld_command,
-    zig,
-)
+from redwarp.recompile.llvm.compiler import clang_command, lld_command, other_clang, zig
 from redwarp.recompile.llvm.pipelines import pipelines
 from redwarp.recompile.llvm.workarounds import (
     apertures,
     attributor,
+    coalescing,
     folding,
     sinking,
     structurizer,
@@ -29,6 +25,7 @@ from redwarp.recompile.llvm.workarounds import (
 )
 from redwarp.recompile.targets import Target
 
+OLDEST_CLANG = 22
 DEVICE_LIBRARY = Path(__file__).parents[1] / "device"
 # Linking gives the library the target's default mode, and on some its divisions would then leave flushing on.
 KEEP_DENORMALS = ["-Xclang", "-fdenormal-fp-math-f32=ieee"]
@@ -53,7 +50,19 @@ def run(command: list[str], source: bytes = b"") -> bytes:
     return result.stdout
 
 
+@functools.cache
+def check_version(program: Path) -> None:
+    version = re.search(r"clang version (\d+)", run([str(program), "--version"]).decode(errors="replace"))
+    if not version or int(version[1]) < OLDEST_CLANG:
+        found = f"clang {version[1]}" if version else "not clang"
+        raise ToolchainError(
+            f"REDWARP_CLANG names {program}, which is {found}; redwarp needs clang {OLDEST_CLANG} or later"
+        )
+
+
 def clang(target: Target, *arguments: str) -> list[str]:
+    if other := other_clang():
+        check_version(other)
     machine = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={target.name}", "-mcode-object-version=5"]
     return [*clang_command(), *machine, "-nogpulib", "-fno-crash-diagnostics", *arguments]
 
@@ -77,20 +86,31 @@ def scratch_folder() -> Iterator[Path]:
         raise ToolchainError(f"cannot write the compiler's temporary files: {error}") from error
 
 
+def rewrites(target: Target) -> list[Callable[[str], str]]:
+    """What is done to the IR, in this order, while LLVM is stopped."""
+    for_windows = [apertures.keep_hidden_arguments, apertures.read_explicitly]
+    return [
+        structurizer.add_blocks,
+        folding.hide_operands,
+        *([] if target.has_aperture_registers else for_windows),
+        sinking.mark_fences,
+        saturation.use_hardware,
+        regions.divide,
+    ]
+
+
 def compile_ir(ir: str, target: Target, level: list[str], linked: list[str], output: str) -> bytes:
-    stopped = run(clang(target, *level, *linked, "-x", "ir", "-", *structurizer.STOP), ir.encode())
-    mended = apertures.shield(folding.shield(structurizer.shield(stopped.decode())), target)
-    shielded = regions.divide(saturation.use_hardware(sinking.shield(mended))).encode()
-    resume = clang(
-        target, *level, *structurizer.RESUME, *whole_wave.ALLOCATOR, "-x", "ir", "-", output, "-o", "-"
-    )
+    stopped = run(clang(target, *level, *linked, "-x", "ir", "-", *listing.STOP), ir.encode())
+    ir = listing.module_in(stopped.decode())
+    for rewrite in rewrites(target):
+        ir = rewrite(ir)
+    resume = clang(target, *level, *listing.RESUME, *whole_wave.ALLOCATOR, "-x", "ir", "-", output, "-o", "-")
     try:
-        return run(resume, shielded)
+        return run(resume, ir.encode())
     except ToolchainError as error:
-        if COMPILER_WAS_KILLED.search(str(error)) or OUT_OF_MEMORY.search(str(error)):
-            raise  # The cause may pass, and the cache would keep the slower code.
-        # LLVM 22 can crash on a generic pointer to the stack after coalescing. Slower code beats none.
-        return run([*resume, "-mllvm", "-join-liveintervals=0"], shielded)
+        if not coalescing.may_explain(error, ir):
+            raise
+        return run([*resume, *coalescing.DISABLE], ir.encode())
 
 
 def linking_flags(target: Target, library: frozenset[str], folder: Path) -> list[str]:

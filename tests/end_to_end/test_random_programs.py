@@ -48,7 +48,7 @@ def test_a_few_dozen(seeds, flags):
     [([68, 116, 923, 1288, 4310, 4727], "compute_86"), ([170, 3164, 4665, 4679], "compute_120")],
 )
 def test_programs_that_found_faults_in_llvm(seeds, target):
-    """923 and 4727 crash its back end; 1288 needs folding.py, and the others structurizer.py."""
+    """Whole programs. tests/recompile/test_workarounds.py shows each fault in a case that needs no seed."""
     check_batch(seeds, f"-arch={target}")
 
 

@@ -8,9 +8,7 @@ There the bases of the LDS and of the stack are among HIP's hidden arguments.
 
 import re
 
-from redwarp.errors import ToolchainError
-from redwarp.recompile.llvm.listing import NAME, rewrite_functions
-from redwarp.recompile.targets import Target
+from redwarp.recompile.llvm.listing import NAME, expect, rewrite_functions
 
 # Where the hidden arguments hold the upper half of each window's addresses, by address space.
 BASE_OFFSETS = {"5": 192, "3": 196}
@@ -60,19 +58,25 @@ def explicitly(use: re.Match[str]) -> str:
     return "\n".join(f"  {line}" for line in lines)
 
 
-def shield_function(function: str) -> str:
+def read_in_function(function: str) -> str:
     if " amdgpu_kernel " in function.partition("@")[0]:
         return function
     for pattern in (BARE_CAST, CAST, TEST):
         function = pattern.sub(explicitly, function)
-    if ANY_USE.search(function):
-        raise ToolchainError("LLVM would miscompile a generic address in a device function for this GPU")
+    expect(not ANY_USE.search(function), "a device function's generic address")
     return function
 
 
-def shield(ir: str, target: Target) -> str:
-    """Takes IR on which LLVM has already decided what each function needs."""
-    if target.has_aperture_registers or not ANY_USE.search(ir):
+def read_explicitly(ir: str) -> str:
+    if not ANY_USE.search(ir):
         return ir
     declaration = "" if HIDDEN_ARGUMENTS in ir else f"\ndeclare ptr addrspace(4) {HIDDEN_ARGUMENTS}\n"
-    return NO_HIDDEN_ARGUMENTS.sub(r"\1", rewrite_functions(ir, shield_function)) + declaration
+    return rewrite_functions(ir, read_in_function) + declaration
+
+
+def keep_hidden_arguments(ir: str) -> str:
+    """Takes IR on which LLVM has already decided what each function needs."""
+    if ANY_USE.search(ir):
+        ir = NO_HIDDEN_ARGUMENTS.sub(r"\1", ir)
+        expect("no-implicitarg" not in ir, "a function's attributes")
+    return ir

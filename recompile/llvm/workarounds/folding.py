@@ -6,14 +6,16 @@ ones appear only after instruction selection, as in `x | ~(u64)word`. So such op
 
 import re
 
-from redwarp.recompile.llvm.listing import NAME, rewrite_functions
+from redwarp.recompile.llvm.listing import NAME, expect, rewrite_functions
 
 HALF = 0xFFFFFFFF
-WITH_CONSTANT = re.compile(rf"^  (%{NAME}) = (?:xor|or|or disjoint) i64 %{NAME}, (-?\d+)$", re.MULTILINE)
-OR = re.compile(rf"^  %{NAME} = or (?:disjoint )?i64 (%{NAME}), (%{NAME})$", re.MULTILINE)
+END = r"(?=(?:, !.*)?$)"
+WITH_CONSTANT = re.compile(rf"^  (%{NAME}) = x?or (?:disjoint )?i64 %{NAME}, (-?\d+){END}", re.MULTILINE)
+OR = re.compile(rf"^  %{NAME} = or (?:disjoint )?i64 (%{NAME}), (%{NAME}){END}", re.MULTILINE)
+UNKNOWN_FLAG = re.compile(r" = x?or (?!(?:disjoint )?(?:i\d|<))")
 
 
-def shield_function(function: str) -> str:
+def hide_in_function(function: str) -> str:
     suspects = {
         name
         for name, constant in WITH_CONSTANT.findall(function)
@@ -32,6 +34,6 @@ def shield_function(function: str) -> str:
     return OR.sub(rewrite, function) if suspects else function
 
 
-def shield(ir: str) -> str:
-    """Takes IR from which only instruction selection and the passes just before it remain to be run."""
-    return rewrite_functions(ir, shield_function) if "or i64 " in ir or "or disjoint i64 " in ir else ir
+def hide_operands(ir: str) -> str:
+    expect(not UNKNOWN_FLAG.search(ir), "an `or`")
+    return rewrite_functions(ir, hide_in_function) if "or i64 " in ir or "or disjoint i64 " in ir else ir

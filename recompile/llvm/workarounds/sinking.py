@@ -7,9 +7,14 @@ assembly that claims to write memory.
 
 import re
 
+from redwarp.recompile.llvm.listing import expect
+
 FENCE = re.compile(r"\n  fence .*")
+ANY_FENCE = re.compile(r"fence (?:syncscope|acquire|release|acq_rel|seq_cst)")
 AS_IF_STORING = '\n  call void asm sideeffect "", "~{memory}"() nounwind'
 
 
-def shield(ir: str) -> str:
-    return FENCE.sub(lambda fence: fence[0] + AS_IF_STORING, ir)
+def mark_fences(ir: str) -> str:
+    marked, count = FENCE.subn(lambda fence: fence[0] + AS_IF_STORING, ir)
+    expect(count == len(ANY_FENCE.findall(ir)), "a fence")
+    return marked

@@ -7,20 +7,14 @@
 - A loop with several back edges runs as nested loops that share a header, and may then go wrong for lanes
   that leave the inner one early.
 
-An added block avoids each. No option does, and earlier passes would remove such blocks, so the back end is
-stopped just before these passes, and then resumed.
+An added block avoids each. No option does, and earlier passes would remove such blocks.
 """
 
 import re
 from collections import defaultdict
 
-from redwarp.recompile.llvm.listing import NAME, TARGET, Block, rewrite_blocks
-
-# The nearest earlier pass that clang knows by name.
-LAST_PASS = "amdgpu-unify-divergent-exit-nodes"
-# Linked bitcode has no names, and those that passes then give would collide in the text.
-STOP = ["-fno-discard-value-names", "-mllvm", f"-stop-after={LAST_PASS}", "-S", "-o", "-"]
-RESUME = ["-Xclang", "-disable-llvm-passes", "-mllvm", f"-start-after={LAST_PASS}"]
+from redwarp.ir.graph import Graph
+from redwarp.recompile.llvm.listing import NAME, TARGET, Block, expect, rewrite_blocks
 
 SOURCE = re.compile(rf", %({NAME}) \]")
 INCOMING = re.compile(rf"\[ %({NAME}), %({NAME}) \]")
@@ -28,94 +22,65 @@ PHI = re.compile(rf"^  %{NAME} = (phi .*?) (\[ .* \])", re.MULTILINE)
 PHI_ENTRY = re.compile(rf"\[ (.*?), %({NAME}) \]")
 
 
-def is_reducible(successors: dict[str, list[str]]) -> bool:
-    """Whether every loop has one entry. If so, merging blocks into their only predecessors leaves one."""
-    targets = {label: set(labels) - {label} for label, labels in successors.items()}
-    sources: dict[str, set[str]] = {label: set() for label in targets}
-    for label in targets:
-        for target in targets[label]:
-            sources[target].add(label)
-    pending = list(reversed(targets))
-    while pending:
-        label = pending.pop()
-        if len(sources.get(label, ())) != 1:
-            continue
-        [source] = sources.pop(label)
-        targets[source].remove(label)
-        for target in targets.pop(label):
-            sources[target].remove(label)
-            if target != source:
-                sources[target].add(source)
-                targets[source].add(target)
-            pending.append(target)
-    return len(targets) == 1
+def graph_of(blocks: list[Block]) -> Graph[str]:
+    return Graph(blocks[0].label, {block.label: block.targets for block in blocks}.__getitem__)
 
 
-def edges_at_risk(blocks: list[Block]) -> list[tuple[str, str]]:
-    successors = {block.label: block.targets for block in blocks}
+def check_phis(blocks: list[Block]) -> list[Block]:
+    """Each phi, as it is read here, must have one entry for each edge that enters its block."""
+    sources = defaultdict(list)
+    for block in blocks:
+        for target in block.targets:
+            sources[target].append(block.label)
+    for block in blocks:
+        read = [source for _, entries in PHI.findall(block.phis) for _, source in PHI_ENTRY.findall(entries)]
+        expect(sorted(read) == sorted(sources[block.label] * block.phis.count("\n")), "a phi")
+    return blocks
+
+
+def split_edges(blocks: list[Block], sources: list[Block], name: str) -> list[Block]:
+    """Puts an empty block on each edge that leaves one of `sources`."""
+    edges = [(block.label, target) for block in sources for target in block.targets]
+    added = {edge: f"{name}.{number}" for number, edge in enumerate(edges)}
+
+    def split(block: Block) -> list[Block]:
+        label = block.label
+        jumps = [jump(added[label, target], target) for target in block.targets if (label, target) in added]
+        block.terminator = TARGET.sub(
+            lambda target: f"label %{added.get((label, target[1]), target[1])}", block.terminator
+        )
+        block.phis = SOURCE.sub(lambda source: f", %{added.get((source[1], label), source[1])} ]", block.phis)
+        return [block, *jumps]
+
+    return [each for block in blocks for each in split(block)] if added else blocks
+
+
+def prevent_hoisting(blocks: list[Block]) -> list[Block]:
     passed_on = defaultdict(set)
     for block in blocks:
         for value, source in INCOMING.findall(block.phis):
             passed_on[source].add(value)
-    irreducible = not is_reducible(successors)
-
-    def at_risk(block: Block) -> bool:
-        if len(block.targets) == 1:
-            return any(f"  %{value} = " in block.work for value in passed_on[block.label])
-        return irreducible and len(set(block.targets)) == 2
-
-    return [
-        (block.label, target)
-        for block in blocks
-        if block.label and at_risk(block)
-        for target in block.targets
+    else_blocks = [
+        block
+        for block in blocks[1:]
+        if len(block.targets) == 1 and any(f"  %{value} = " in block.work for value in passed_on[block.label])
     ]
+    return split_edges(blocks, else_blocks, "unhoisted")
 
 
-def shield_edges(blocks: list[Block]) -> list[Block]:
-    shields = {edge: f"shield.{number}" for number, edge in enumerate(edges_at_risk(blocks))}
-
-    def shielded(block: Block) -> list[Block]:
-        label = block.label
-        added = [
-            jump(shields[label, target], target) for target in block.targets if (label, target) in shields
-        ]
-        block.terminator = TARGET.sub(
-            lambda target: f"label %{shields.get((label, target[1]), target[1])}", block.terminator
-        )
-        block.phis = SOURCE.sub(
-            lambda source: f", %{shields.get((source[1], label), source[1])} ]", block.phis
-        )
-        return [block, *added]
-
-    return [each for block in blocks for each in shielded(block)]
+def separate_entries(blocks: list[Block]) -> list[Block]:
+    if not graph_of(blocks).irreducible:
+        return blocks
+    return split_edges(blocks, [block for block in blocks if len(set(block.targets)) == 2], "entrance")
 
 
 def jump(label: str, target: str, phis: str = "") -> Block:
     return Block(label, phis, "", f"  br label %{target}")
 
 
-def back_edges(successors: dict[str, list[str]]) -> dict[str, set[str]]:
-    """For each loop's header, the blocks that branch back to it."""
-    entry = next(iter(successors))
-    latches: dict[str, set[str]] = {}
-    path, seen = {entry: iter(successors[entry])}, {entry}
-    while path:
-        label = next(reversed(path))
-        target = next(path[label], None)
-        if target is None:
-            del path[label]
-        elif target in path:
-            latches.setdefault(target, set()).add(label)
-        elif target not in seen:
-            seen.add(target)
-            path[target] = iter(successors[target])
-    return latches
-
-
 def merge_latches(blocks: list[Block]) -> list[Block]:
-    successors = {block.label: block.targets for block in blocks}
-    latches = {header: labels for header, labels in back_edges(successors).items() if len(labels) > 1}
+    graph = graph_of(blocks)
+    latches = {header: labels for header in graph.loops if len(labels := set(graph.latches(header))) > 1}
     merged = {header: f"latch.{number}" for number, header in enumerate(latches)}
 
     def rewrite(block: Block) -> list[Block]:
@@ -141,7 +106,10 @@ def merge_latches(blocks: list[Block]) -> list[Block]:
     return [each for block in blocks for each in rewrite(block)] if latches else blocks
 
 
-def shield(stopped: str) -> str:
-    """Takes what clang printed under STOP, a YAML stream that opens with the IR, and gives IR for RESUME."""
-    ir = stopped[stopped.index("\n") :].partition("\n...\n")[0].replace("\n  ", "\n")
-    return rewrite_blocks(ir, lambda blocks: shield_edges(merge_latches(blocks)))
+def add_blocks(ir: str) -> str:
+    def in_function(blocks: list[Block]) -> list[Block]:
+        for step in (check_phis, merge_latches, separate_entries, prevent_hoisting):
+            blocks = step(blocks)
+        return blocks
+
+    return rewrite_blocks(ir, in_function)
