@@ -117,6 +117,21 @@ def test_a_load_sinks_past_a_barrier(monkeypatch):
     assert re.findall("ds_load|s_barrier", assembly("sinking")) == ["s_barrier", "ds_load"]
 
 
+def copied_with_all_lanes(text):
+    """The registers that are copied while all lanes are on, other than those that hold spilled scalars."""
+    spills = set(re.findall(r"v_writelane_b32 (v\d+)", text))
+    stretches = re.findall(r"saveexec_b64 \S+ -1\n(.*?)s_mov_b64 exec", text, re.DOTALL)
+    assert spills and stretches
+    copies = re.findall(r"v_(?:mov|accvgpr)\w+ (\w+), (\w+)", "".join(stretches))
+    return [copy for copy in copies if not spills.intersection(copy)]
+
+
+def test_an_ordinary_copy_runs_with_all_lanes_on(monkeypatch):
+    assert not copied_with_all_lanes(assembly("whole_wave", "gfx90a"))
+    switch_off(monkeypatch, whole_wave, "ALLOCATOR")
+    assert copied_with_all_lanes(assembly("whole_wave", "gfx90a"))
+
+
 @pytest.fixture
 def unoptimised(monkeypatch):
     """Gives a case to the back end as it is."""
