@@ -30,17 +30,13 @@ typedef double f64;
 
 #define PAGE_BYTES 4096
 
-INLINE u32 field(u64 word, unsigned first, unsigned width) {
-    return (word >> first) & ((1ull << width) - 1);
-}
+INLINE u32 field(u64 word, unsigned first, unsigned width) { return (word >> first) & ((1ull << width) - 1); }
 
 INLINE i32 signed_field(u64 word, unsigned first, unsigned width) {
     return (i64)(word << (64 - first - width)) >> (64 - width);
 }
 
-INLINE u64 round_up(u64 value, u64 step) {
-    return (value + step - 1) / step * step;
-}
+INLINE u64 round_up(u64 value, u64 step) { return (value + step - 1) / step * step; }
 
 // SplitMix64: advances `state` and returns the next pseudo-random number.
 INLINE u64 next_random(u64 *state) {

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define LARGE_CARD_MULTIPROCESSORS 128  // about the warps that the largest cards hold
+#define LARGE_CARD_MULTIPROCESSORS 128 // about the warps that the largest cards hold
 
 struct settings settings;
 
 static const struct {
     const char *name;
     u64 *value;
-    u64 least, most;  // both 0 for a switch that takes no number
+    u64 least, most; // both 0 for a switch that takes no number
 } switches[] = {
     {"strict", &settings.strict, 0, 0},
     {"races", &settings.races, 0, 0},
@@ -110,7 +110,7 @@ bool read_settings(void) {
         settings.multiprocessors ?: MAX(LARGE_CARD_MULTIPROCESSORS, usable_cores());
     settings.multiprocessors = settings.multiprocessors ?: MAX(4, usable_cores());
     if (settings.seed != NOT_SEEDED)
-        settings.threads = 1;  // so that a seed repeats its run
+        settings.threads = 1; // so that a seed repeats its run
 
     const char *gpu = getenv("REDWARP_GPU") ?: "";
     if (!strncmp(gpu, "soft:", 5)) {

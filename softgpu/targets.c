@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "settings.h"
-
 #define SERVER (HAS_XNACK | HAS_SRAMECC)
 
 const struct target targets[] = {
@@ -45,13 +43,15 @@ const struct target targets[] = {
     {},
 };
 
-void write_target_id(const struct target *target, char *text, size_t capacity) {
+void write_target_id(const struct target *target, bool xnack, char *text, size_t capacity) {
     snprintf(text, capacity, "%s%s%s", target->name, target->features & HAS_SRAMECC ? ":sramecc+" : "",
-             !(target->features & HAS_XNACK) ? "" : settings.xnack ? ":xnack+" : ":xnack-");
+             !(target->features & HAS_XNACK) ? ""
+             : xnack                         ? ":xnack+"
+                                             : ":xnack-");
 }
 
-bool runs_code_for(const struct target *target, u32 elf_flags) {
+bool runs_code_for(const struct target *target, bool xnack, u32 elf_flags) {
     enum { WANTS_OFF = 2, WANTS_ON = 3 };
     return (u8)elf_flags == target->elf_machine && field(elf_flags, 10, 2) != WANTS_OFF &&
-           field(elf_flags, 8, 2) != (settings.xnack ? WANTS_OFF : WANTS_ON);
+           field(elf_flags, 8, 2) != (xnack ? WANTS_OFF : WANTS_ON);
 }

@@ -62,13 +62,19 @@ void store_dirty(struct wave *wave, u8 *at, const void *bytes, unsigned size) {
         store_dirty(wave, at + here, (const u8 *)bytes + here, size - here);
 }
 
-const char *incoherence(const struct group *group) {
+unsigned incoherence(const struct group *group) {
     const struct caches *caches = group->caches;
     for (unsigned i = 0; caches && i < DIRTY_LINES; i++)
         if (caches->dirty[i].written)
-            return "a store without cache bits has not been written back";
+            return UNWRITTEN_STORE;
     for (unsigned i = 0; caches && i < CACHE_LINES; i++)
         if (caches->holders[i] && memcmp(caches->bytes[i], caches->starts[i], LINE_BYTES))
-            return "a load without cache bits has left a stale line in a cache";
-    return NULL;
+            return STALE_LINE;
+    return 0;
+}
+
+// A store comes first: one thread's write-back, as it gives up, makes another's lines stale.
+const char *describe_incoherence(unsigned bits) {
+    return bits & UNWRITTEN_STORE ? "a store without cache bits has not been written back"
+                                  : "a load without cache bits has left a stale line in a cache";
 }

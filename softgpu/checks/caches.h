@@ -5,7 +5,7 @@
 #include "wave/wave.h"
 
 #define LINE_BYTES 64
-#define VECTOR_LINES 64  // one page, since higher bits of an address differ from run to run
+#define VECTOR_LINES 64 // one page, since higher bits of an address differ from run to run
 #define SCALAR_LINES 16
 #define CACHE_LINES (VECTOR_LINES + SCALAR_LINES)
 #define DIRTY_LINES 16
@@ -15,7 +15,7 @@ enum { OTHER_NEAR_CACHE = SCALAR_CACHE << 1 };
 
 struct dirty_line {
     u8 *start;
-    u64 written;  // a bit for each byte
+    u64 written; // a bit for each byte
     u8 bytes[LINE_BYTES];
 };
 
@@ -26,7 +26,7 @@ struct caches {
     const u8 *starts[CACHE_LINES];
     u8 holders[CACHE_LINES];
     u64 launch;
-    bool writes_back;  // CDNA3's dies each have an L2, which keeps plain stores to itself
+    bool writes_back; // CDNA3's dies each have an L2, which keeps plain stores to itself
     struct dirty_line dirty[DIRTY_LINES];
 };
 
@@ -39,12 +39,12 @@ void write_back_caches(struct caches *caches);
 void write_back_line(struct caches *caches, const u8 *start);
 void store_dirty(struct wave *wave, u8 *at, const void *bytes, unsigned size);
 
-// What keeps the group from seeing memory as it is, or others from seeing its stores. Null if nothing does.
-const char *incoherence(const struct group *group);
+// What keeps the group from seeing memory as it is, or others from seeing its stores, as bits.
+enum { STALE_LINE = 1, UNWRITTEN_STORE = 2 };
+unsigned incoherence(const struct group *group);
+const char *describe_incoherence(unsigned bits);
 
-INLINE const u8 *line_start(const u8 *at) {
-    return at - (uintptr_t)at % LINE_BYTES;
-}
+INLINE const u8 *line_start(const u8 *at) { return at - (uintptr_t)at % LINE_BYTES; }
 
 INLINE unsigned line_slot(const u8 *at, u8 holders) {
     uintptr_t number = (uintptr_t)at / LINE_BYTES;

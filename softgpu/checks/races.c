@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "caches.h"
+#include "decode/code.h"
 #include "settings.h"
 
 // Strict mode looks at a sample: a race in the code shows in its first launches, and early in a group.
@@ -59,9 +60,7 @@ void start_watching(struct dispatch *dispatch) {
         dispatch->first_reads = allocate(2 * sizeof *dispatch->first_reads);
 }
 
-void stop_watching(struct dispatch *dispatch) {
-    free(dispatch->first_reads);
-}
+void stop_watching(struct dispatch *dispatch) { free(dispatch->first_reads); }
 
 // The first and the last of the groups that start together speak for all.
 static struct first_reads *reads_of(const struct group *group) {
@@ -99,7 +98,7 @@ static bool is_recording(const struct group *group) {
 
 void note_acquire(struct wave *wave) {
     struct group *group = wave->group;
-    if (is_recording(group))  // its plain loads may have been polls
+    if (is_recording(group)) // its plain loads may have been polls
         memset(reads_of(group)->lines, 0, sizeof reads_of(group)->lines);
     group->is_informed = true;
     if (group->history)
@@ -223,8 +222,8 @@ void note_write(struct wave *wave, const struct instruction *in, bool in_lds, co
             continue;
         char what[160];
         snprintf(what, sizeof what,
-                 "block %u,%u,%u overwrites what block %u,%u,%u read, without waiting for it",
-                 group->id[0], group->id[1], group->id[2], reads->id[0], reads->id[1], reads->id[2]);
+                 "block %u,%u,%u overwrites what block %u,%u,%u read, without waiting for it", group->id[0],
+                 group->id[1], group->id[2], reads->id[0], reads->id[1], reads->id[2]);
         name_race(wave, in, false, what);
     }
 }

@@ -9,13 +9,13 @@
 enum queue { QUEUE_LOADS, QUEUE_LDS, QUEUE_COUNT };
 
 struct transcendental {
-    u16 first_half, end_half;  // of the registers that it wrote
+    u16 first_half, end_half; // of the registers that it wrote
     u64 valus_issued;
 };
 
 struct scoreboard {
     u64 issued[QUEUE_COUNT], served[QUEUE_COUNT];
-    u64 tickets[QUEUE_COUNT][2 * VGPR_ROWS];  // for each half of each register
+    u64 tickets[QUEUE_COUNT][2 * VGPR_ROWS]; // for each half of each register
     bool any_scalar_pending, scalar_pending[SGPR_COUNT];
     u64 valus_issued;
     struct transcendental recent[TRANS_HAZARD_TRANSCENDENTALS];
@@ -38,9 +38,7 @@ void reset_scoreboard(struct wave *wave) {
     note_wait_for_alu(wave);
 }
 
-void note_load(struct wave *wave) {
-    wave->scoreboard->issued[QUEUE_LOADS]++;
-}
+void note_load(struct wave *wave) { wave->scoreboard->issued[QUEUE_LOADS]++; }
 
 void note_wait(struct wave *wave, enum counter counter, unsigned outstanding) {
     struct scoreboard *board = wave->scoreboard;

@@ -17,7 +17,7 @@ struct held_store {
 struct store_queue {
     u64 instructions;
     unsigned count;
-    struct held_store stores[MAX_HELD_STORES];  // oldest first
+    struct held_store stores[MAX_HELD_STORES]; // oldest first
 };
 
 struct weak_memory {
@@ -71,9 +71,7 @@ void release_stores(struct wave *wave, bool in_lds, unsigned outstanding) {
     close_gaps(queue);
 }
 
-void count_access(struct wave *wave, bool in_lds) {
-    queue_for(wave, in_lds)->instructions++;
-}
+void count_access(struct wave *wave, bool in_lds) { queue_for(wave, in_lds)->instructions++; }
 
 // A wave always sees its own stores. LDS serves a wave's requests in order, so there all of them land.
 void before_reading(struct wave *wave, bool in_lds, const u8 *at, unsigned size) {
@@ -116,7 +114,7 @@ bool let_time_pass(struct wave *wave) {
     if (chance % MEAN_HOLDING_SLICES == 0) {
         release_stores(wave, true, 0);
         release_stores(wave, false, 0);
-        if (!settings.strict)  // whose caches never evict a line for no reason
+        if (!settings.strict) // whose caches never evict a line for no reason
             invalidate_caches(wave, VECTOR_CACHES | SCALAR_CACHE);
     } else if (chance % 4 == 0) {
         release_newest(wave);

@@ -1,5 +1,5 @@
 // Copies and fills. As in HIP, the pointers decide the direction, and an unknown one is the host's.
-#include "memory.h"
+#include "allocation.h"
 #include "stream.h"
 
 enum { LAST_COPY_KIND = 4 };
@@ -15,7 +15,7 @@ struct transfer {
     struct command command;
     struct rows to, from;
     size_t width, height;
-    u32 pattern;  // for a fill: repeated to four bytes
+    u32 pattern; // for a fill: repeated to four bytes
 };
 
 static hipError_t locate_rows(const void *pointer, size_t pitch, size_t width, size_t height,
@@ -83,7 +83,7 @@ static hipError_t fill(void *to, size_t pitch, u32 pattern, size_t width, size_t
     struct transfer transfer = {{run_fill}, .width = width, .height = height, .pattern = pattern};
     TRY(locate_rows(to, pitch, width, height, &transfer.to));
     REQUIRE(!transfer.to.pageable, hipErrorInvalidValue);
-    if (!transfer.to.on_device)  // HIP 6 waits for the stream, and has the host do it.
+    if (!transfer.to.on_device) // HIP 6 waits for the stream, and has the host do it.
         return submit_and_wait(stream, as_command(transfer));
     submit(stream, as_command(transfer));
     return hipSuccess;

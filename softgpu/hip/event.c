@@ -34,7 +34,7 @@ static hipError_t run_record(struct command *command, struct stream *) {
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipEventCreateWithFlags, (struct event **event, unsigned flags), (event, flags)) {
+HIP_FUNCTION(hipEventCreateWithFlags, (struct event * *event, unsigned flags), (event, flags)) {
     REQUIRE(event && !(flags & ~(BLOCKING_SYNC | DISABLE_TIMING | INTERPROCESS | FENCE_FLAGS)),
             hipErrorInvalidValue);
     REQUIRE(!(flags & INTERPROCESS) || flags & DISABLE_TIMING, hipErrorInvalidValue);
@@ -44,7 +44,7 @@ HIP_FUNCTION(hipEventCreateWithFlags, (struct event **event, unsigned flags), (e
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipEventDestroy, (struct event *event), (event)) {
+HIP_FUNCTION(hipEventDestroy, (struct event * event), (event)) {
     REQUIRE(is_handle(HANDLE_EVENT, event), hipErrorInvalidHandle);
     remove_handle(HANDLE_EVENT, event);
     release_timestamp(event->timestamp);
@@ -52,7 +52,7 @@ HIP_FUNCTION(hipEventDestroy, (struct event *event), (event)) {
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipEventRecord, (struct event *event, struct stream *stream), (event, stream)) {
+HIP_FUNCTION(hipEventRecord, (struct event * event, struct stream *stream), (event, stream)) {
     REQUIRE(is_handle(HANDLE_EVENT, event), hipErrorInvalidHandle);
     TRY(find_stream(&stream));
     release_timestamp(event->timestamp);
@@ -64,12 +64,12 @@ HIP_FUNCTION(hipEventRecord, (struct event *event, struct stream *stream), (even
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipEventQuery, (struct event *event), (event)) {
+HIP_FUNCTION(hipEventQuery, (struct event * event), (event)) {
     REQUIRE(is_handle(HANDLE_EVENT, event), hipErrorInvalidHandle);
     return query_marker(event->marker);
 }
 
-HIP_FUNCTION(hipEventSynchronize, (struct event *event), (event)) {
+HIP_FUNCTION(hipEventSynchronize, (struct event * event), (event)) {
     REQUIRE(is_handle(HANDLE_EVENT, event), hipErrorInvalidHandle);
     return wait_for_marker(event->marker);
 }
@@ -88,7 +88,7 @@ HIP_FUNCTION(hipEventElapsedTime, (float *milliseconds, struct event *start, str
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipStreamWaitEvent, (struct stream *stream, struct event *event, unsigned flags),
+HIP_FUNCTION(hipStreamWaitEvent, (struct stream * stream, struct event *event, unsigned flags),
              (stream, event, flags)) {
     REQUIRE(is_handle(HANDLE_EVENT, event), hipErrorInvalidHandle);
     REQUIRE(!flags, hipErrorInvalidValue);

@@ -3,28 +3,28 @@
 
 #include <pthread.h>
 
-#include "wave/dispatch.h"
+#include "machine/dispatch.h"
 #include "settings.h"
 
-#define HIP_ERRORS(X)                        \
-    X(hipSuccess, 0)                         \
-    X(hipErrorInvalidValue, 1)               \
-    X(hipErrorOutOfMemory, 2)                \
-    X(hipErrorInvalidConfiguration, 9)       \
-    X(hipErrorInvalidPitchValue, 12)         \
-    X(hipErrorInvalidMemcpyDirection, 21)    \
-    X(hipErrorNoDevice, 100)                 \
-    X(hipErrorInvalidDevice, 101)            \
-    X(hipErrorInvalidImage, 200)             \
-    X(hipErrorNoBinaryForGpu, 209)           \
-    X(hipErrorUnsupportedLimit, 215)         \
-    X(hipErrorInvalidHandle, 400)            \
-    X(hipErrorNotFound, 500)                 \
-    X(hipErrorNotReady, 600)                 \
-    X(hipErrorIllegalAddress, 700)           \
-    X(hipErrorContextIsDestroyed, 709)       \
-    X(hipErrorHostMemoryNotRegistered, 713)  \
-    X(hipErrorIllegalInstruction, 715)       \
+#define HIP_ERRORS(X)                                                                                        \
+    X(hipSuccess, 0)                                                                                         \
+    X(hipErrorInvalidValue, 1)                                                                               \
+    X(hipErrorOutOfMemory, 2)                                                                                \
+    X(hipErrorInvalidConfiguration, 9)                                                                       \
+    X(hipErrorInvalidPitchValue, 12)                                                                         \
+    X(hipErrorInvalidMemcpyDirection, 21)                                                                    \
+    X(hipErrorNoDevice, 100)                                                                                 \
+    X(hipErrorInvalidDevice, 101)                                                                            \
+    X(hipErrorInvalidImage, 200)                                                                             \
+    X(hipErrorNoBinaryForGpu, 209)                                                                           \
+    X(hipErrorUnsupportedLimit, 215)                                                                         \
+    X(hipErrorInvalidHandle, 400)                                                                            \
+    X(hipErrorNotFound, 500)                                                                                 \
+    X(hipErrorNotReady, 600)                                                                                 \
+    X(hipErrorIllegalAddress, 700)                                                                           \
+    X(hipErrorContextIsDestroyed, 709)                                                                       \
+    X(hipErrorHostMemoryNotRegistered, 713)                                                                  \
+    X(hipErrorIllegalInstruction, 715)                                                                       \
     X(hipErrorLaunchFailure, 719)
 
 typedef enum {
@@ -49,27 +49,25 @@ hipError_t enter_hip(void);
 hipError_t leave_hip(hipError_t result);
 
 // Defines an exported function whose body runs under the lock, once the machine has started.
-#define HIP_FUNCTION(name, parameters, arguments)                  \
-    static hipError_t name##_locked parameters;                    \
-    EXPORT hipError_t name parameters {                            \
-        return leave_hip(enter_hip() ?: name##_locked arguments);  \
-    }                                                              \
+#define HIP_FUNCTION(name, parameters, arguments)                                                            \
+    static hipError_t name##_locked parameters;                                                              \
+    EXPORT hipError_t name parameters { return leave_hip(enter_hip() ?: name##_locked arguments); }          \
     static hipError_t name##_locked parameters
 
-#define REQUIRE(condition, error) \
-    do {                          \
-        if (!(condition))         \
-            return error;         \
+#define REQUIRE(condition, error)                                                                            \
+    do {                                                                                                     \
+        if (!(condition))                                                                                    \
+            return error;                                                                                    \
     } while (0)
 
-#define TRY(call)                    \
-    do {                             \
-        hipError_t failure = (call); \
-        REQUIRE(!failure, failure);  \
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        hipError_t failure = (call);                                                                         \
+        REQUIRE(!failure, failure);                                                                          \
     } while (0)
 
 struct device *current_device(void);
-struct device *device_numbered(int number);  // null when there is none
+struct device *device_numbered(int number); // null when there is none
 
 // The handles that the program holds, so that a stale one is an error and not a crash.
 enum handle_kind {

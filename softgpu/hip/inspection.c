@@ -1,4 +1,5 @@
 // The exports that are not HIP's, for tests and benchmarks.
+#include "decode/decode.h"
 #include "hip.h"
 #include "wave/counts.h"
 
@@ -13,6 +14,4 @@ EXPORT unsigned redwarp_softgpu_decode(const u32 *words, unsigned wave_size, cha
 }
 
 // What has been executed since the last call, with the `count` switch.
-EXPORT size_t redwarp_softgpu_counts(char *text, size_t capacity) {
-    return take_counts(text, capacity);
-}
+EXPORT size_t redwarp_softgpu_counts(char *text, size_t capacity) { return take_counts(text, capacity); }

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "memory.h"
+#include "allocation.h"
 #include "stream.h"
 
 typedef struct {
@@ -17,9 +17,7 @@ typedef struct {
 } hipIpcMemHandle_t;
 
 // It has room for the loads that may reach past the end.
-static u64 file_size(u64 size) {
-    return round_up(size, PAGE_BYTES);
-}
+static u64 file_size(u64 size) { return round_up(size, PAGE_BYTES); }
 
 static void unmap_file(struct allocation *allocation) {
     munmap(allocation->bytes, file_size(allocation->size));

@@ -118,7 +118,7 @@ static struct dispatch_packet make_packet(const struct function *function, const
 }
 
 HIP_FUNCTION(hipModuleLaunchKernel,
-             (struct function *function, u32 grid_x, u32 grid_y, u32 grid_z, u32 block_x, u32 block_y,
+             (struct function * function, u32 grid_x, u32 grid_y, u32 grid_z, u32 block_x, u32 block_y,
               u32 block_z, u32 shared_bytes, struct stream *stream, void **parameters, void **extra),
              (function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, parameters,
               extra)) {
@@ -147,14 +147,14 @@ HIP_FUNCTION(hipFuncGetAttribute, (int *value, int attribute, struct function *f
     const int attributes[] = {
         kernel->max_group_lanes,
         kernel->lds_bytes,
-        0,  // constant bytes
+        0, // constant bytes
         kernel->scratch_bytes,
         kernel->vgprs,
-        10 * target->major + target->minor,  // PTX version
-        10 * target->major + target->minor,  // binary version
-        0,                                   // cache mode
+        10 * target->major + target->minor, // PTX version
+        10 * target->major + target->minor, // binary version
+        0,                                  // cache mode
         target->lds_bytes - kernel->lds_bytes,
-        0,  // preferred carve-out
+        0, // preferred carve-out
     };
     REQUIRE((unsigned)attribute < COUNT(attributes), hipErrorInvalidValue);
     *value = attributes[attribute];

@@ -12,7 +12,7 @@ enum kind { NUMBER, TEXT, ARRAY, MAP };
 
 struct item {
     enum kind kind;
-    u64 value;  // or the length
+    u64 value; // or the length
     const char *text;
 };
 
@@ -40,13 +40,13 @@ static struct item read_head(struct reader *reader) {
     case 0x80 ... 0x8f: return (struct item){MAP, tag & 15};
     case 0x90 ... 0x9f: return (struct item){ARRAY, tag & 15};
     case 0xa0 ... 0xbf: return (struct item){TEXT, tag & 31};
-    case 0xc0: case 0xc2: case 0xc3: return (struct item){NUMBER, tag == 0xc3};
+    case 0xc0:
+    case 0xc2:
+    case 0xc3: return (struct item){NUMBER, tag == 0xc3};
     case 0xcc ... 0xd3: return (struct item){NUMBER, big_endian(reader, 1 << (tag & 3))};
     case 0xd9 ... 0xdb: return (struct item){TEXT, big_endian(reader, 1 << (tag - 0xd9))};
     case 0xdc ... 0xdf: return (struct item){tag & 2 ? MAP : ARRAY, big_endian(reader, 2 << (tag & 1))};
-    default:
-        reader->failed = true;
-        return (struct item){};
+    default: reader->failed = true; return (struct item){};
     }
 }
 
@@ -54,7 +54,7 @@ static struct item read_item(struct reader *reader) {
     struct item item = read_head(reader);
     if (item.kind == TEXT)
         item.text = (const char *)take(reader, item.value);
-    else if (item.kind != NUMBER)  // every element takes a byte at least
+    else if (item.kind != NUMBER) // every element takes a byte at least
         reader->failed |= item.value > (u64)(reader->end - reader->next);
     return reader->failed ? (struct item){.text = ""} : item;
 }
@@ -100,9 +100,7 @@ static void *read_maps(struct reader *reader, const struct key *keys, size_t rec
     return records;
 }
 
-static void read_number(struct reader *reader, void *place) {
-    *(u32 *)place = expect(reader, NUMBER).value;
-}
+static void read_number(struct reader *reader, void *place) { *(u32 *)place = expect(reader, NUMBER).value; }
 
 static void read_text(struct reader *reader, void *place) {
     struct item item = expect(reader, TEXT);

@@ -5,7 +5,7 @@
 
 struct argument {
     u32 offset, size;
-    char *kind;  // "by_value", "global_buffer", "hidden_block_count_x" and so on
+    char *kind; // "by_value", "global_buffer", "hidden_block_count_x" and so on
 };
 
 struct kernel_metadata {

@@ -21,9 +21,7 @@ struct image {
     const Elf64_Shdr *sections;
 };
 
-static bool fits(u64 offset, u64 size, u64 limit) {
-    return size <= limit && offset <= limit - size;
-}
+static bool fits(u64 offset, u64 size, u64 limit) { return size <= limit && offset <= limit - size; }
 
 static hipError_t check_image(const struct image *image, const struct target *target) {
     const Elf64_Ehdr *header = image->header;
@@ -32,7 +30,7 @@ static hipError_t check_image(const struct image *image, const struct target *ta
             hipErrorNoBinaryForGpu);
     u8 version = header->e_ident[EI_ABIVERSION];
     REQUIRE(version >= OLDEST_ABI_VERSION && version <= NEWEST_ABI_VERSION, hipErrorNoBinaryForGpu);
-    REQUIRE(runs_code_for(target, header->e_flags), hipErrorNoBinaryForGpu);
+    REQUIRE(runs_code_for(target, settings.xnack, header->e_flags), hipErrorNoBinaryForGpu);
     REQUIRE(fits(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), header->e_shoff),
             hipErrorInvalidImage);
     for (const Elf64_Shdr *section = image->sections; section < image->sections + header->e_shnum; section++)
@@ -148,7 +146,7 @@ static hipError_t load(struct module *module, const u8 *bytes) {
         if (section->sh_type == SHT_NOTE)
             TRY(read_notes(module, &image, section));
     }
-    REQUIRE(module->symbols, hipErrorInvalidImage);  // ROCm crashes on a stripped code object
+    REQUIRE(module->symbols, hipErrorInvalidImage); // ROCm crashes on a stripped code object
     return find_kernels(module);
 }
 
@@ -165,7 +163,7 @@ static void free_module(struct module *module) {
     free(module);
 }
 
-HIP_FUNCTION(hipModuleLoadData, (struct module **loaded, const void *image), (loaded, image)) {
+HIP_FUNCTION(hipModuleLoadData, (struct module * *loaded, const void *image), (loaded, image)) {
     REQUIRE(loaded && image, hipErrorInvalidValue);
     struct module *module = allocate(sizeof *module);
     module->device = current_device();
@@ -178,7 +176,7 @@ HIP_FUNCTION(hipModuleLoadData, (struct module **loaded, const void *image), (lo
     return result;
 }
 
-HIP_FUNCTION(hipModuleUnload, (struct module *module), (module)) {
+HIP_FUNCTION(hipModuleUnload, (struct module * module), (module)) {
     REQUIRE(module, hipErrorInvalidHandle);
     REQUIRE(is_handle(HANDLE_MODULE, module), hipErrorNotFound);
     remove_handle(HANDLE_MODULE, module);
@@ -187,7 +185,7 @@ HIP_FUNCTION(hipModuleUnload, (struct module *module), (module)) {
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipModuleGetFunction, (struct function **function, struct module *module, const char *name),
+HIP_FUNCTION(hipModuleGetFunction, (struct function * *function, struct module *module, const char *name),
              (function, module, name)) {
     REQUIRE(function && name && *name, hipErrorInvalidValue);
     REQUIRE(is_handle(HANDLE_MODULE, module), hipErrorInvalidHandle);
@@ -200,7 +198,7 @@ HIP_FUNCTION(hipModuleGetFunction, (struct function **function, struct module *m
     return hipErrorNotFound;
 }
 
-HIP_FUNCTION(hipModuleGetGlobal, (u64 *address, size_t *size, struct module *module, const char *name),
+HIP_FUNCTION(hipModuleGetGlobal, (u64 * address, size_t *size, struct module *module, const char *name),
              (address, size, module, name)) {
     REQUIRE(name && *name, hipErrorInvalidValue);
     REQUIRE(is_handle(HANDLE_MODULE, module), hipErrorInvalidHandle);

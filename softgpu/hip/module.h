@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "memory.h"
+#include "allocation.h"
 #include "metadata.h"
 
 struct function {
@@ -17,7 +17,7 @@ struct module {
     struct allocation *memory;
     struct code_cache *code;
     struct metadata metadata;
-    struct function *functions;  // one for each kernel of the metadata
+    struct function *functions; // one for each kernel of the metadata
     Elf64_Sym *symbols;
     size_t symbol_count;
     char *names;

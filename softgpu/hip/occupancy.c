@@ -5,9 +5,7 @@
 #define SGPR_GRANULE 16
 
 // Counted for waves of 32, as a target's registers are. From RDNA 2 on, the real granules are larger.
-static unsigned vgpr_granule(const struct target *target) {
-    return has_unified_registers(target) ? 16 : 8;
-}
+static unsigned vgpr_granule(const struct target *target) { return has_unified_registers(target) ? 16 : 8; }
 
 static unsigned waves_per_simd(const struct target *target, const struct kernel_metadata *kernel) {
     unsigned waves = is_gcn(target) ? 8 : 16, vgprs = kernel->vgprs * kernel->wave_size / 32;
@@ -30,7 +28,7 @@ HIP_FUNCTION(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
     u64 lds_bytes = kernel->lds_bytes + MIN(shared_bytes, UINT32_MAX);
     u64 lanes = simds * waves_per_simd(target, kernel) * kernel->wave_size;
     *blocks = threads <= MAX_BLOCK_THREADS ? lanes / round_up(threads, kernel->wave_size) : 0;
-    if (lds_bytes)  // On RDNA it counts the LDS of only one of the two compute units.
+    if (lds_bytes) // On RDNA it counts the LDS of only one of the two compute units.
         *blocks = MIN((u64)*blocks, target->lds_bytes / lds_bytes);
     return hipSuccess;
 }

@@ -1,11 +1,11 @@
 // Start-up, errors, handles and the choice of device.
 #include <search.h>
 
-#include "memory.h"
+#include "allocation.h"
 #include "stream.h"
 
 #define VERSION 60300000
-#define MAX_STACK_BYTES 131056  // what gfx11's scratch allows a lane
+#define MAX_STACK_BYTES 131056 // what gfx11's scratch allows a lane
 
 enum { LIMIT_STACK = 0, LIMIT_HEAP = 2 };
 
@@ -33,25 +33,17 @@ hipError_t leave_hip(hipError_t result) {
     return result;
 }
 
-struct device *current_device(void) {
-    return &devices[current];
-}
+struct device *current_device(void) { return &devices[current]; }
 
 struct device *device_numbered(int number) {
     return (unsigned)number < settings.device_count ? &devices[number] : NULL;
 }
 
-static int compare_handles(const void *left, const void *right) {
-    return (left > right) - (left < right);
-}
+static int compare_handles(const void *left, const void *right) { return (left > right) - (left < right); }
 
-void add_handle(enum handle_kind kind, void *handle) {
-    tsearch(handle, &handles[kind], compare_handles);
-}
+void add_handle(enum handle_kind kind, void *handle) { tsearch(handle, &handles[kind], compare_handles); }
 
-void remove_handle(enum handle_kind kind, void *handle) {
-    tdelete(handle, &handles[kind], compare_handles);
-}
+void remove_handle(enum handle_kind kind, void *handle) { tdelete(handle, &handles[kind], compare_handles); }
 
 bool is_handle(enum handle_kind kind, const void *handle) {
     return tfind(handle, &handles[kind], compare_handles);
@@ -59,7 +51,8 @@ bool is_handle(enum handle_kind kind, const void *handle) {
 
 EXPORT const char *hipGetErrorName(hipError_t error) {
     switch (error) {
-#define AS_CASE(name, number) case name: return #name;
+#define AS_CASE(name, number)                                                                                \
+    case name: return #name;
         HIP_ERRORS(AS_CASE)
     }
     return "hipErrorUnknown";
@@ -77,25 +70,15 @@ static hipError_t answer(int *place, int value) {
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipInit, (unsigned flags), (flags)) {
-    return flags ? hipErrorInvalidValue : hipSuccess;
-}
+HIP_FUNCTION(hipInit, (unsigned flags), (flags)) { return flags ? hipErrorInvalidValue : hipSuccess; }
 
-HIP_FUNCTION(hipRuntimeGetVersion, (int *version), (version)) {
-    return answer(version, VERSION);
-}
+HIP_FUNCTION(hipRuntimeGetVersion, (int *version), (version)) { return answer(version, VERSION); }
 
-HIP_FUNCTION(hipDriverGetVersion, (int *version), (version)) {
-    return answer(version, VERSION);
-}
+HIP_FUNCTION(hipDriverGetVersion, (int *version), (version)) { return answer(version, VERSION); }
 
-HIP_FUNCTION(hipGetDeviceCount, (int *count), (count)) {
-    return answer(count, settings.device_count);
-}
+HIP_FUNCTION(hipGetDeviceCount, (int *count), (count)) { return answer(count, settings.device_count); }
 
-HIP_FUNCTION(hipGetDevice, (int *number), (number)) {
-    return answer(number, current);
-}
+HIP_FUNCTION(hipGetDevice, (int *number), (number)) { return answer(number, current); }
 
 HIP_FUNCTION(hipSetDevice, (int number), (number)) {
     REQUIRE(device_numbered(number), hipErrorInvalidDevice);
@@ -115,7 +98,7 @@ HIP_FUNCTION(hipDeviceEnablePeerAccess, (int peer, unsigned flags), (peer, flags
 }
 
 static size_t *limit_numbered(int limit) {
-    return limit == LIMIT_STACK ? &devices[current].stack_bytes
+    return limit == LIMIT_STACK  ? &devices[current].stack_bytes
            : limit == LIMIT_HEAP ? &devices[current].heap_bytes
                                  : NULL;
 }

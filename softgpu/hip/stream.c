@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "memory.h"
+#include "allocation.h"
 
 #define PER_THREAD_HANDLE ((struct stream *)2)
 #define LEGACY_HANDLE ((struct stream *)1)
@@ -24,13 +24,13 @@ struct stream {
     struct queue *queue;
     bool in_use, blocking, has_thread;
     u64 submitted, completed;
-    u64 first_awaited;  // so that waiting threads are not woken after every command
+    u64 first_awaited; // so that waiting threads are not woken after every command
     struct command *first, **last;
     hipError_t fault;
     u64 faulted_command;
     pthread_cond_t has_work;
     struct allocation *launch_memory;
-    struct stream **implied_by;  // for a null or per-thread stream, where it is remembered
+    struct stream **implied_by; // for a null or per-thread stream, where it is remembered
     struct stream *next;
 };
 
@@ -39,13 +39,9 @@ static struct queue queues[MAX_DEVICES][PRIORITIES][MOST_QUEUES];
 static int queue_count;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 
-static bool is_idle(const struct stream *stream) {
-    return stream->completed == stream->submitted;
-}
+static bool is_idle(const struct stream *stream) { return stream->completed == stream->submitted; }
 
-static struct marker end_of(struct stream *stream) {
-    return (struct marker){stream, stream->submitted};
-}
+static struct marker end_of(struct stream *stream) { return (struct marker){stream, stream->submitted}; }
 
 static void *serve_stream(void *argument) {
     struct stream *stream = argument;
@@ -129,9 +125,7 @@ hipError_t find_stream(struct stream **stream) {
     return is_handle(HANDLE_STREAM, *stream) ? hipSuccess : hipErrorContextIsDestroyed;
 }
 
-struct device *stream_device(const struct stream *stream) {
-    return stream->device;
-}
+struct device *stream_device(const struct stream *stream) { return stream->device; }
 
 struct allocation *launch_memory(struct stream *stream, u64 size) {
     if (!stream->launch_memory || stream->launch_memory->size < size) {
@@ -175,7 +169,7 @@ static struct marker append(struct stream *stream, struct command *command) {
 struct wait_command {
     struct command command;
     struct marker awaited;
-    bool is_dependent;  // A fault spreads to the work that depends on it.
+    bool is_dependent; // A fault spreads to the work that depends on it.
 };
 
 static hipError_t run_wait(struct command *command, struct stream *) {
@@ -252,9 +246,7 @@ static hipError_t wait_for_streams(const struct device *device) {
     return result;
 }
 
-void wait_for_all_streams(void) {
-    wait_for_streams(NULL);
-}
+void wait_for_all_streams(void) { wait_for_streams(NULL); }
 
 void reset_streams(struct device *device) {
     wait_for_all_streams();
@@ -281,21 +273,21 @@ HIP_FUNCTION(hipDeviceGetStreamPriorityRange, (int *least, int *greatest), (leas
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipStreamCreateWithPriority, (struct stream **stream, unsigned flags, int priority),
+HIP_FUNCTION(hipStreamCreateWithPriority, (struct stream * *stream, unsigned flags, int priority),
              (stream, flags, priority)) {
     REQUIRE(stream && flags <= NON_BLOCKING, hipErrorInvalidValue);
     *stream = create_stream(flags != NON_BLOCKING, priority);
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipStreamDestroy, (struct stream *stream), (stream)) {
+HIP_FUNCTION(hipStreamDestroy, (struct stream * stream), (stream)) {
     REQUIRE(stream > PER_THREAD_HANDLE, hipErrorInvalidHandle);
     TRY(find_stream(&stream));
     destroy_stream(stream);
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipStreamQuery, (struct stream *stream), (stream)) {
+HIP_FUNCTION(hipStreamQuery, (struct stream * stream), (stream)) {
     TRY(find_stream(&stream));
     for (struct stream *other = streams; other; other = other->next)
         if (holds_back(other, stream))
@@ -303,7 +295,7 @@ HIP_FUNCTION(hipStreamQuery, (struct stream *stream), (stream)) {
     return query_marker(end_of(stream));
 }
 
-HIP_FUNCTION(hipStreamSynchronize, (struct stream *stream), (stream)) {
+HIP_FUNCTION(hipStreamSynchronize, (struct stream * stream), (stream)) {
     TRY(find_stream(&stream));
     if (stream == stream->device->null_stream)
         order_with_null_stream(stream);
@@ -339,13 +331,13 @@ static hipError_t submit_to_host(struct host_command call) {
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipLaunchHostFunc, (struct stream *stream, host_function *function, void *data),
+HIP_FUNCTION(hipLaunchHostFunc, (struct stream * stream, host_function *function, void *data),
              (stream, function, data)) {
     return submit_to_host((struct host_command){.function = function, .handle = stream, .data = data});
 }
 
 HIP_FUNCTION(hipStreamAddCallback,
-             (struct stream *stream, stream_callback *callback, void *data, unsigned flags),
+             (struct stream * stream, stream_callback *callback, void *data, unsigned flags),
              (stream, callback, data, flags)) {
     REQUIRE(!flags, hipErrorInvalidValue);
     return submit_to_host((struct host_command){.callback = callback, .handle = stream, .data = data});

@@ -1,7 +1,7 @@
 // Waiting for a value in memory and writing one, in a stream's order.
 #include <unistd.h>
 
-#include "memory.h"
+#include "allocation.h"
 #include "stream.h"
 
 #define LONGEST_NAP_MICROSECONDS 1000
@@ -24,7 +24,7 @@ static hipError_t run_wait_for_value(struct command *command, struct stream *) {
 
 // Of HIP's conditions it has only the first.
 HIP_FUNCTION(hipStreamWaitValue64,
-             (struct stream *stream, void *pointer, u64 value, unsigned flags, u64 mask),
+             (struct stream * stream, void *pointer, u64 value, unsigned flags, u64 mask),
              (stream, pointer, value, flags, mask)) {
     TRY(find_stream(&stream));
     void *word = host_pointer((u64)pointer, sizeof value);
@@ -41,7 +41,7 @@ static hipError_t run_write_value(struct command *command, struct stream *) {
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipStreamWriteValue32, (struct stream *stream, void *pointer, u32 value, unsigned flags),
+HIP_FUNCTION(hipStreamWriteValue32, (struct stream * stream, void *pointer, u32 value, unsigned flags),
              (stream, pointer, value, flags)) {
     TRY(find_stream(&stream));
     void *word = host_pointer((u64)pointer, sizeof value);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "memory.h"
+#include "allocation.h"
 #include "stream.h"
 
 enum { LOCATION_DEVICE = 1, ALLOCATION_PINNED = 1 };
@@ -25,7 +25,7 @@ struct access_description {
 
 struct physical {
     struct device *device;
-    u8 *bytes;  // a shared mapping, which mremap can show again elsewhere
+    u8 *bytes; // a shared mapping, which mremap can show again elsewhere
     u64 size;
     unsigned references;
 };
@@ -52,9 +52,7 @@ static void *reserve(void *fixed, u64 size) {
                 -1, 0);
 }
 
-static bool is_whole_pages(u64 size) {
-    return size && size % PAGE_BYTES == 0;
-}
+static bool is_whole_pages(u64 size) { return size && size % PAGE_BYTES == 0; }
 
 static struct reservation **reservation_holding(void *pointer, u64 size) {
     struct reservation **link = &reservations;
@@ -99,7 +97,7 @@ HIP_FUNCTION(hipMemGetAllocationGranularity,
 
 HIP_FUNCTION(hipMemAddressReserve, (void **pointer, size_t size, size_t alignment, void *hint, u64 flags),
              (pointer, size, alignment, hint, flags)) {
-    (void)hint;  // which HIP is free to ignore
+    (void)hint; // which HIP is free to ignore
     REQUIRE(pointer && is_whole_pages(size) && !flags && !(alignment & (alignment - 1)),
             hipErrorInvalidValue);
     alignment = MAX(alignment, PAGE_BYTES);
@@ -126,7 +124,7 @@ HIP_FUNCTION(hipMemAddressFree, (void *pointer, size_t size), (pointer, size)) {
 }
 
 HIP_FUNCTION(hipMemCreate,
-             (struct physical **handle, size_t size, const struct allocation_properties *properties,
+             (struct physical * *handle, size_t size, const struct allocation_properties *properties,
               u64 flags),
              (handle, size, properties, flags)) {
     REQUIRE(handle && is_whole_pages(size) && properties && !flags, hipErrorInvalidValue);
@@ -146,7 +144,7 @@ HIP_FUNCTION(hipMemCreate,
     return hipSuccess;
 }
 
-HIP_FUNCTION(hipMemRelease, (struct physical *physical), (physical)) {
+HIP_FUNCTION(hipMemRelease, (struct physical * physical), (physical)) {
     REQUIRE(is_handle(HANDLE_PHYSICAL, physical), hipErrorInvalidValue);
     remove_handle(HANDLE_PHYSICAL, physical);
     release_physical(physical);

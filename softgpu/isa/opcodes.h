@@ -1,38 +1,36 @@
-// The encoding tables. tests/softgpu/test_decoder.py holds every row against LLVM's disassembler.
+// The encoding tables. tests/softgpu/test_encodings.py holds every row against LLVM's disassembler.
 #pragma once
 
 #include "targets.h"
 
+// Opcodes were renumbered twice: GCN's numbers also serve CDNA, RDNA1's RDNA2, and RDNA3's RDNA4.
 struct opcode {
-    u16 number;
+    i16 gcn, rdna1, rdna3;
     const char *mnemonic;
-    const char *meaning;    // the operation, where that is not the mnemonic
-    enum isa since, until;  // the first and the last set that has it, unless those of the table
+    const char *meaning;   // the operation, where that is not the mnemonic
+    enum isa since, until; // the first and the last set that has it, where its numbers do not say so
 };
 
-// Each list ends with a null mnemonic.
-struct opcodes {
-    const struct opcode *sop1, *sop2, *sopc, *sopk, *sopp, *smem;
-    const struct opcode *valu;  // numbered as in VOP3: comparisons from 0, then VOP2 and VOP1
-    const struct opcode *vop3p, *vopd, *ds;
-    const struct opcode *flat;  // the instruction puts "flat_", "scratch_" or "global_" before these
-    const struct opcode *mubuf;
-    unsigned first_vop1;
-};
+enum { NO = -1 }; // in the place of a number
 
+// Each table ends with a null mnemonic.
+extern const struct opcode sop1_opcodes[], sop2_opcodes[], sopc_opcodes[], sopk_opcodes[], sopp_opcodes[],
+    smem_opcodes[], vop3p_opcodes[], vopd_opcodes[], ds_opcodes[];
+
+// Numbered as in VOP3: comparisons from 0, then VOP2 and VOP1.
+extern const struct opcode valu_opcodes[];
 enum { FIRST_VOP2 = 256 };
+INLINE unsigned first_vop1(const struct target *target) { return is_gcn(target) ? 320 : 384; }
 
-// Each comparison comes again as v_cmpx, which writes EXEC. Its table says how much later.
-#define COMPARISON(number, name) \
-    {number, "v_cmp_" name}, {CMPX_DISTANCE + number, "v_cmpx_" name, "v_cmp_" name}
-#define ORDERINGS(first, type, unequal)                                   \
-    COMPARISON(first, "lt_" type), COMPARISON(first + 1, "eq_" type),     \
-    COMPARISON(first + 2, "le_" type), COMPARISON(first + 3, "gt_" type), \
-    COMPARISON(first + 4, unequal "_" type), COMPARISON(first + 5, "ge_" type)
-#define UNORDERED(first, type)                                              \
-    COMPARISON(first, "u_" type), COMPARISON(first + 1, "nge_" type),       \
-    COMPARISON(first + 2, "nlg_" type), COMPARISON(first + 3, "ngt_" type), \
-    COMPARISON(first + 4, "nle_" type), COMPARISON(first + 5, "neq_" type), \
-    COMPARISON(first + 6, "nlt_" type)
+// The flat and buffer formats share their loads and stores. The instruction puts "global_" or the like first.
+extern const struct opcode transfer_opcodes[], flat_opcodes[], mubuf_opcodes[];
 
-extern const struct opcodes gcn_opcodes, rdna1_opcodes, rdna3_opcodes;
+// Null if the target has no such row.
+INLINE const struct opcode *find_opcode(const struct opcode *table, const struct target *target, int number) {
+    for (const struct opcode *row = table; row->mnemonic; row++) {
+        int own = is_gcn(target) ? row->gcn : target->major == 10 ? row->rdna1 : row->rdna3;
+        if (own == number && target->isa >= row->since && (!row->until || target->isa <= row->until))
+            return row;
+    }
+    return NULL;
+}

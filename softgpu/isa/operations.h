@@ -3,14 +3,7 @@
 
 #include "instruction.h"
 
-// Each of these tables ends with a null name.
-extern const struct operation scalar_operations[], control_operations[], scalar_memory_operations[];
-
-// The vector operations are compiled once for each width of host vector.
-extern const struct operation *const vector_operations_128[], *const vector_operations_256[],
-    *const vector_operations_512[];
-
-// Chooses the vector code for this processor. Call it once, before any decoding.
-void index_operations(unsigned widest_vector_bits);
+// The table ends with a null name. Add them all before any decoding.
+void add_operations(const struct operation *table);
 
 const struct operation *find_operation(const char *name);

@@ -31,16 +31,14 @@ EXPORT int drmOpenRender(int minor) {
     return open(path, O_RDWR | O_CLOEXEC);
 }
 
-EXPORT int drmClose(int descriptor) {
-    return close(descriptor);
-}
+EXPORT int drmClose(int descriptor) { return close(descriptor); }
 
 EXPORT int amdgpu_device_initialize(int descriptor, u32 *major, u32 *minor, struct drm_device **device) {
     *major = 3;
     *minor = 57;
     *device = allocate(sizeof **device);
     (*device)->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-    (*device)->target = settings.devices[last_render_node];  // all nodes are one file, so this must tell
+    (*device)->target = settings.devices[last_render_node]; // all nodes are one file, so this must tell
     return 0;
 }
 
@@ -50,13 +48,9 @@ EXPORT int amdgpu_device_deinitialize(struct drm_device *device) {
     return 0;
 }
 
-EXPORT int amdgpu_device_get_fd(struct drm_device *device) {
-    return device->descriptor;
-}
+EXPORT int amdgpu_device_get_fd(struct drm_device *device) { return device->descriptor; }
 
-EXPORT const char *amdgpu_get_marketing_name(struct drm_device *) {
-    return "redwarp software GPU";
-}
+EXPORT const char *amdgpu_get_marketing_name(struct drm_device *) { return "redwarp software GPU"; }
 
 EXPORT int amdgpu_query_gpu_info(struct drm_device *device, struct gpu_info *info) {
     static const u8 families[] = {[8] = 130, [9] = 141, [10] = 143, [11] = 145, [12] = 152};

@@ -23,13 +23,13 @@ struct event {
     bool exists, auto_reset, signalled;
     u32 type;
     unsigned waiters;
-    u64 age;  // one more than the times that it was set
+    u64 age; // one more than the times that it was set
     struct memory_fault fault;
 };
 
 struct awaited {
     union {
-        u64 last_age;  // 0 where the runtime does not keep track
+        u64 last_age; // 0 where the runtime does not keep track
         struct memory_fault fault;
     };
     u64 unused;
@@ -69,9 +69,7 @@ static void fire(struct event *event) {
         pthread_cond_broadcast(&changed);
 }
 
-static void clear(struct event *event) {
-    event->signalled = false;
-}
+static void clear(struct event *event) { event->signalled = false; }
 
 static void destroy(struct event *event) {
     event->exists = false;
@@ -87,21 +85,13 @@ static int change_event(u32 id, void (*change)(struct event *event)) {
     return event ? 0 : EINVAL;
 }
 
-int destroy_event(void *arguments) {
-    return change_event(*(u32 *)arguments, destroy);
-}
+int destroy_event(void *arguments) { return change_event(*(u32 *)arguments, destroy); }
 
-int set_event(void *arguments) {
-    return change_event(*(u32 *)arguments, fire);
-}
+int set_event(void *arguments) { return change_event(*(u32 *)arguments, fire); }
 
-int reset_event(void *arguments) {
-    return change_event(*(u32 *)arguments, clear);
-}
+int reset_event(void *arguments) { return change_event(*(u32 *)arguments, clear); }
 
-void signal_event(u32 id) {
-    change_event(id, fire);
-}
+void signal_event(u32 id) { change_event(id, fire); }
 
 void signal_memory_fault(u32 gpu_id, u64 address) {
     struct region region;

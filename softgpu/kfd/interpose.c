@@ -10,10 +10,10 @@
 #include "kfd.h"
 
 #define REAL(function) ((typeof(&function))dlsym(RTLD_NEXT, #function))
-#define REMEMBERED(function)                       \
-    ({                                             \
-        static _Atomic(typeof(&function)) address; \
-        address ?: (address = REAL(function));     \
+#define REMEMBERED(function)                                                                                 \
+    ({                                                                                                       \
+        static _Atomic(typeof(&function)) address;                                                           \
+        address ?: (address = REAL(function));                                                               \
     })
 
 // Thread-local, since ROCm reads each folder to its end in one go.

@@ -49,38 +49,25 @@ static int set_xnack_mode(void *arguments) {
     return 0;
 }
 
-static int nothing_to_do(void *) {
-    return 0;
-}
+static int nothing_to_do(void *) { return 0; }
 
 static int (*const handlers[])(void *arguments) = {
-    [0x01] = get_version,
-    [0x02] = create_queue,
-    [0x03] = destroy_queue,
-    [0x04] = nothing_to_do,  // cache policy
+    [0x01] = get_version,      [0x02] = create_queue,  [0x03] = destroy_queue,
+    [0x04] = nothing_to_do, // cache policy
     [0x05] = get_clocks,
-    [0x07] = nothing_to_do,  // a queue's priority
-    [0x08] = create_event,
-    [0x09] = destroy_event,
-    [0x0a] = set_event,
-    [0x0b] = reset_event,
+    [0x07] = nothing_to_do, // a queue's priority
+    [0x08] = create_event,     [0x09] = destroy_event, [0x0a] = set_event,      [0x0b] = reset_event,
     [0x0c] = wait_for_events,
-    [0x11] = nothing_to_do,  // backing for scratch, which the interpreter keeps itself
-    [0x12] = nothing_to_do,  // how images are tiled
-    [0x13] = nothing_to_do,  // trap handler: the queue reports traps
+    [0x11] = nothing_to_do, // backing for scratch, which the interpreter keeps itself
+    [0x12] = nothing_to_do, // how images are tiled
+    [0x13] = nothing_to_do, // trap handler: the queue reports traps
     [0x14] = get_apertures,
-    [0x15] = nothing_to_do,  // acquire the address space
-    [0x16] = allocate_memory,
-    [0x17] = free_memory,
-    [0x18] = map_memory,
-    [0x19] = unmap_memory,
-    [0x1a] = nothing_to_do,  // which compute units a queue may use
-    [0x1c] = describe_dma_buf,
-    [0x1d] = import_memory,
-    [0x21] = set_xnack_mode,
-    [0x23] = available_memory,
+    [0x15] = nothing_to_do, // acquire the address space
+    [0x16] = allocate_memory,  [0x17] = free_memory,   [0x18] = map_memory,     [0x19] = unmap_memory,
+    [0x1a] = nothing_to_do, // which compute units a queue may use
+    [0x1c] = describe_dma_buf, [0x1d] = import_memory, [0x21] = set_xnack_mode, [0x23] = available_memory,
     [0x24] = export_memory,
-    [0x25] = nothing_to_do,  // tell debuggers that the runtime is up
+    [0x25] = nothing_to_do, // tell debuggers that the runtime is up
 };
 
 int kfd_ioctl(unsigned number, void *arguments) {

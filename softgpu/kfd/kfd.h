@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "wave/dispatch.h"
+#include "machine/dispatch.h"
 #include "settings.h"
 
 #define FIRST_GPU_ID 0x5100
@@ -23,7 +23,7 @@ extern _Thread_local unsigned last_render_node;
 
 // topology.c. Paths are relative to the topology's root in sysfs.
 char *topology_file(const char *path);  // to be freed; null when there is no such file
-int topology_entries(const char *path);  // a folder's entries are numbered from 0; -1 when there is none
+int topology_entries(const char *path); // a folder's entries are numbered from 0; -1 when there is none
 
 // memory.c. All memory lies in one sparse file, which stands for /dev/kfd and the render nodes.
 enum { IN_VRAM = 1, USER_POINTER = 4, WRITABLE = 1u << 31 };
@@ -33,11 +33,11 @@ struct buffer {
     u64 address, size, offset;
     u32 flags;
     int device;
-    atomic_uint mapped_devices;  // a bit for each
+    atomic_uint mapped_devices; // a bit for each
     u8 *bytes;
-    struct buffer *origin;  // of one that was imported from this process
-    bool is_foreign;        // its memory is another process's
-    struct metadata {       // libdrm's amdgpu_bo_metadata
+    struct buffer *origin; // of one that was imported from this process
+    bool is_foreign;       // its memory is another process's
+    struct metadata {      // libdrm's amdgpu_bo_metadata
         u64 flags, tiling;
         u32 size, words[64];
     } metadata;
@@ -53,7 +53,7 @@ void map_buffer(struct buffer *buffer, u64 offset, u64 size, u64 address, bool w
 
 // dma_buf.c
 int export_memory(void *arguments), describe_dma_buf(void *arguments), import_memory(void *arguments);
-struct buffer *import_buffer(int descriptor);  // a new reference, or null
+struct buffer *import_buffer(int descriptor); // a new reference, or null
 
 // events.c
 int create_event(void *arguments), destroy_event(void *arguments), set_event(void *arguments),

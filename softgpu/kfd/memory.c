@@ -18,9 +18,7 @@ static _Atomic u64 file_used = FILE_ALIGNMENT, vram_used[MAX_DEVICES];
 static int file = -1;
 
 // The glibc that this is built for has no memfd_create.
-int new_file(const char *name) {
-    return syscall(SYS_memfd_create, name, MFD_CLOEXEC);
-}
+int new_file(const char *name) { return syscall(SYS_memfd_create, name, MFD_CLOEXEC); }
 
 static void create_file(void) {
     file = new_file("redwarp-softgpu");
@@ -34,23 +32,24 @@ int memory_file(void) {
     return file;
 }
 
-u64 take_file_range(u64 size) {
-    return atomic_fetch_add(&file_used, round_up(size, FILE_ALIGNMENT));
-}
+u64 take_file_range(u64 size) { return atomic_fetch_add(&file_used, round_up(size, FILE_ALIGNMENT)); }
 
-static u64 vram_bytes(const struct buffer *buffer) {
-    return buffer->flags & IN_VRAM ? buffer->size : 0;
-}
+static u64 vram_bytes(const struct buffer *buffer) { return buffer->flags & IN_VRAM ? buffer->size : 0; }
 
 int allocate_memory(void *arguments) {
     struct {
         u64 address, size;
         struct buffer *handle;
-        u64 offset;  // for a user pointer, the host's address comes in here
+        u64 offset; // for a user pointer, the host's address comes in here
         u32 gpu_id, flags;
     } *request = arguments;
-    struct buffer draft = {1, request->address, request->size, request->offset, request->flags,
-                           device_with_id(request->gpu_id), .bytes = (u8 *)request->offset};
+    struct buffer draft = {1,
+                           request->address,
+                           request->size,
+                           request->offset,
+                           request->flags,
+                           device_with_id(request->gpu_id),
+                           .bytes = (u8 *)request->offset};
     if (draft.device < 0 || !draft.size)
         return EINVAL;
     if (draft.flags & USER_POINTER) {

@@ -25,7 +25,7 @@ union packet {
     struct {
         _Atomic u16 header;
         u16 vendor_format;
-        u64 dependencies[6];  // a barrier has five
+        u64 dependencies[6]; // a barrier has five
         u64 completion_signal;
     };
     struct {
@@ -144,8 +144,10 @@ static bool pass_barrier_on_value(const struct queue *queue, const union packet 
     const struct signal *signal = signal_at(packet->on_value.signal);
     for (unsigned naps = 0; signal;) {
         i64 seen = signal->value & packet->on_value.mask, value = packet->on_value.value;
-        const bool holds[] = {[EQUAL] = seen == value, [UNEQUAL] = seen != value,
-                              [LESS] = seen < value, [AT_LEAST] = seen >= value};
+        const bool holds[] = {[EQUAL] = seen == value,
+                              [UNEQUAL] = seen != value,
+                              [LESS] = seen < value,
+                              [AT_LEAST] = seen >= value};
         if (holds[packet->on_value.condition % COUNT(holds)])
             break;
         if (!nap(queue, &naps))
@@ -201,7 +203,8 @@ static bool serve_packet(struct queue *queue) {
 
 static void *serve_queue(void *argument) {
     struct queue *queue = argument;
-    while (!queue->stopping && serve_packet(queue)) {}
+    while (!queue->stopping && serve_packet(queue)) {
+    }
     queue->stopped = true;
     return NULL;
 }
@@ -225,7 +228,7 @@ int create_queue(void *arguments) {
         return EINVAL;
     if (!draft.ring || !draft.write_index || !draft.read_index)
         return EFAULT;
-    if (settings.devices[draft.device]->major == 8)  // its ring is mapped twice, end to end
+    if (settings.devices[draft.device]->major == 8) // its ring is mapped twice, end to end
         draft.slots = MAX(1, draft.slots / 2);
     struct queue *queue = memcpy(allocate(sizeof draft), &draft, sizeof draft);
     pthread_mutex_lock(&lock);

@@ -22,9 +22,7 @@ static PRINTF_LIKE(1) char *text(const char *format, ...) {
 }
 
 // REDWARP_SOFTGPU_CARD lists how the card differs from a plain one.
-static bool card_is(const char *trait) {
-    return strstr(getenv("REDWARP_SOFTGPU_CARD") ?: "", trait);
-}
+static bool card_is(const char *trait) { return strstr(getenv("REDWARP_SOFTGPU_CARD") ?: "", trait); }
 
 // ROCm takes for granted that these have VRAM which the host can write, and DMA engines to count.
 static bool is_recent_server(const struct target *target) {
@@ -82,8 +80,8 @@ static char *gpu_properties(unsigned device) {
                 "drm_render_minor %u\nfw_version 2000\ncapability %u\nmax_engine_clk_fcompute 1000\n",
                 SIMDS_PER_MULTIPROCESSOR * settings.multiprocessors, SIMDS_PER_MULTIPROCESSOR / units,
                 native_wave_size(target), units, units, settings.multiprocessors, target->lds_bytes >> 10,
-                target->waves_per_simd, link_count(device + 1, true),
-                is_recent_server(target) ? 2 : 0, target->major * 10000 + target->minor * 100 + target->stepping, (3 + device) << 8,
+                target->waves_per_simd, link_count(device + 1, true), is_recent_server(target) ? 2 : 0,
+                target->major * 10000 + target->minor * 100 + target->stepping, (3 + device) << 8,
                 FIRST_RENDER_MINOR + device,
                 DOORBELLS_OF_64_BITS | (target->features & HAS_SRAMECC ? ECC_IS_ON : 0));
 }
@@ -91,8 +89,8 @@ static char *gpu_properties(unsigned device) {
 static char *memory_properties(unsigned node) {
     u64 bytes = node ? settings.memory << 20 : (u64)sysconf(_SC_PHYS_PAGES) * PAGE_BYTES;
     int heap = !node ? HEAP_SYSTEM : has_large_bar(node) ? HEAP_VISIBLE_VRAM : HEAP_HIDDEN_VRAM;
-    return text("heap_type %d\nsize_in_bytes %lu\nflags 0\nwidth %d\nmem_clk_max 1250\n",
-                heap, bytes, node ? 384 : 64);
+    return text("heap_type %d\nsize_in_bytes %lu\nflags 0\nwidth %d\nmem_clk_max 1250\n", heap, bytes,
+                node ? 384 : 64);
 }
 
 // The rest of a path that starts with a node's folder, or null.
@@ -116,7 +114,7 @@ char *topology_file(const char *path) {
         return node ? gpu_properties(node - 1) : host_properties();
     if (!strcmp(path, "mem_banks/0/properties"))
         return memory_properties(node);
-    if (node && !strcmp(path, "caches/0/properties"))  // ROCm 5.7 insists on a compute unit's data cache.
+    if (node && !strcmp(path, "caches/0/properties")) // ROCm 5.7 insists on a compute unit's data cache.
         return text("processor_id_low 2147487744\nlevel 1\nsize 16\ncache_line_size 64\ntype 9\n");
     if (sscanf(path, "io_links/%u/properties", &link) == 1)
         return link_properties(node, false, link);

@@ -1,12 +1,14 @@
 // Starts a group's waves in the state that the kernel's descriptor asks of the hardware.
+#include "group.h"
+
 #include <stdlib.h>
 
 #include "checks/caches.h"
 #include "checks/races.h"
-#include "settings.h"
-#include "spares.h"
 #include "checks/strict.h"
 #include "checks/weak_memory.h"
+#include "settings.h"
+#include "spares.h"
 
 static void reserve(u8 **memory, size_t capacity, size_t bytes) {
     if (bytes > capacity) {
@@ -17,8 +19,8 @@ static void reserve(u8 **memory, size_t capacity, size_t bytes) {
 
 static void set_user_sgprs(struct wave *wave, const struct dispatch *dispatch) {
     const struct launch *launch = &dispatch->launch;
-    u64 flat_scratch = launch->target->major > 8 ? SCRATCH_RING
-                                                 : (u64)dispatch->scratch_bytes << 32 | (u32)SCRATCH_RING;
+    u64 flat_scratch =
+        launch->target->major > 8 ? SCRATCH_RING : (u64)dispatch->scratch_bytes << 32 | (u32)SCRATCH_RING;
     // In the order of the descriptor's bits.
     const struct {
         unsigned registers;
@@ -44,7 +46,7 @@ static void set_user_sgprs(struct wave *wave, const struct dispatch *dispatch) {
 static void set_system_sgprs(struct wave *wave, const struct group *group) {
     const struct target *target = wave_target(wave);
     set_sgpr_pair(wave, SGPR_FLAT_SCRATCH, 0);
-    if (target->major == 12) {  // it has registers set aside for these
+    if (target->major == 12) { // it has registers set aside for these
         wave->sgpr[SGPR_TTMP + 7] = group->id[1] | group->id[2] << 16;
         wave->sgpr[SGPR_TTMP + 8] = wave->number << 25;
         wave->sgpr[SGPR_TTMP + 9] = group->id[0];

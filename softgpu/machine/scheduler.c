@@ -10,9 +10,12 @@
 
 #include "checks/caches.h"
 #include "checks/races.h"
+#include "checks/weak_memory.h"
+#include "decode/code.h"
+#include "group.h"
+#include "interpreter.h"
 #include "settings.h"
 #include "spares.h"
-#include "checks/weak_memory.h"
 
 #define SLICES_PER_TURN 256
 #define SLICES_PER_FINGERPRINT 16
@@ -143,7 +146,8 @@ static enum outcome take_shuffled_turn(struct worker *worker, struct group *grou
 // Takes the next number below `end`, if one is left.
 static bool claim(_Atomic u64 *next, u64 end, u64 *number) {
     *number = *next;
-    while (*number < end && !atomic_compare_exchange_weak(next, number, *number + 1)) {}
+    while (*number < end && !atomic_compare_exchange_weak(next, number, *number + 1)) {
+    }
     return *number < end;
 }
 
@@ -245,13 +249,11 @@ static void wait_or_give_up(struct worker *worker, u64 stuck_since) {
         wave++;
     struct dispatch *dispatch = worker->resident->dispatch;
     u64 admitted = dispatch->groups_started - (dispatch->first_groups - dispatch->groups_resumed);
-    const char *cause = NULL;
-    for (const struct group *group = worker->resident; group && !cause; group = group->next)
-        cause = incoherence(group);
+    dispatch->is_deadlocked = true;
     wave_fault(
         *wave, NULL, FAULT_OTHER, 0,
-        "deadlock: all waves have gone round the same loops for %lu ms, with %lu of %lu blocks started%s%s",
-        settings.patience, admitted, dispatch->group_total, cause ? "; " : "", cause ?: "");
+        "deadlock: all waves have gone round the same loops for %lu ms, with %lu of %lu blocks started",
+        settings.patience, admitted, dispatch->group_total);
 }
 
 static void run_groups(struct worker *worker, struct dispatch *dispatch) {
@@ -278,9 +280,12 @@ static void run_groups(struct worker *worker, struct dispatch *dispatch) {
 void work_on(struct dispatch *dispatch) {
     struct worker *worker = &this_worker;
     worker->random = settings.seed * 0x10001 + dispatch->launch.id;
-    _mm_setcsr(DEFAULT_FLOAT_CONTROL);  // a thread inherits whatever its creator had set
+    _mm_setcsr(DEFAULT_FLOAT_CONTROL); // a thread inherits whatever its creator had set
     if (!setjmp(worker->on_fault))
         run_groups(worker, dispatch);
+    // The block to blame may be any thread's, and only its own thread may look at its caches.
+    for (const struct group *group = worker->resident; group && dispatch->is_deadlocked; group = group->next)
+        dispatch->incoherence |= incoherence(group);
     while (worker->resident)
         retire_at(worker, &worker->resident);
     share_spares(worker);

@@ -6,12 +6,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wave *shared_waves;
 static struct group *shared_groups;
 
-#define MOVE_FIRST(from, to)       \
-    do {                           \
-        typeof(from) moved = from; \
-        from = moved->next;        \
-        moved->next = to;          \
-        to = moved;                \
+#define MOVE_FIRST(from, to)                                                                                 \
+    do {                                                                                                     \
+        typeof(from) moved = from;                                                                           \
+        from = moved->next;                                                                                  \
+        moved->next = to;                                                                                    \
+        to = moved;                                                                                          \
     } while (false)
 
 struct wave *take_wave(struct worker *worker) {

@@ -1,5 +1,5 @@
 // The scalar ALU.
-#include "isa/operations.h"
+#include "tables.h"
 #include "wave/wave.h"
 
 #define SCC (wave->sgpr[SGPR_SCC])
@@ -22,22 +22,20 @@ INLINE void write_any(struct wave *wave, const struct instruction *in, u64 value
 }
 
 // Defines a handler that computes `result` from the sources a and b, and then does `after`.
-#define SCALAR_THEN(name, result_type, source_type, expression, after)                       \
-    static void name(struct wave *wave, const struct instruction *in) {                      \
-        [[maybe_unused]] source_type a = scalar64(wave, &in->sources[0]);                    \
-        [[maybe_unused]] source_type b = scalar64(wave, &in->sources[1]);                    \
-        result_type result = (expression);                                                   \
-        after;                                                                               \
-        write_##result_type(wave, in, result);                                               \
+#define SCALAR_THEN(name, result_type, source_type, expression, after)                                       \
+    static void name(struct wave *wave, const struct instruction *in) {                                      \
+        [[maybe_unused]] source_type a = scalar64(wave, &in->sources[0]);                                    \
+        [[maybe_unused]] source_type b = scalar64(wave, &in->sources[1]);                                    \
+        result_type result = (expression);                                                                   \
+        after;                                                                                               \
+        write_##result_type(wave, in, result);                                                               \
     }
-#define SCALAR(name, result_type, source_type, expression) \
+#define SCALAR(name, result_type, source_type, expression)                                                   \
     SCALAR_THEN(name, result_type, source_type, expression, )
-#define SCALAR_TESTED(name, result_type, source_type, expression) \
+#define SCALAR_TESTED(name, result_type, source_type, expression)                                            \
     SCALAR_THEN(name, result_type, source_type, expression, SCC = result != 0)
 
-static u64 low_bits(unsigned count) {
-    return count >= 64 ? UINT64_MAX : (1ull << count) - 1;
-}
+static u64 low_bits(unsigned count) { return count >= 64 ? UINT64_MAX : (1ull << count) - 1; }
 
 static u64 signed_low_bits(i64 value, unsigned count) {
     return count == 0 ? 0 : count >= 64 ? value : (i64)((u64)value << (64 - count)) >> (64 - count);
@@ -58,9 +56,7 @@ static u64 any_in_quads(u64 value, unsigned step, u64 ones) {
     return result;
 }
 
-static u32 magnitude(i32 value) {
-    return value < 0 ? -(u32)value : (u32)value;
-}
+static u32 magnitude(i32 value) { return value < 0 ? -(u32)value : (u32)value; }
 
 SCALAR(move32, u32, u32, a)
 SCALAR(move64, u64, u64, a)
@@ -89,12 +85,12 @@ SCALAR_THEN(max_signed, u32, i32, MAX(a, b), SCC = a >= b)
 SCALAR_THEN(max_unsigned, u32, u32, MAX(a, b), SCC = a >= b)
 SCALAR_TESTED(absolute, u32, i32, magnitude(a))
 SCALAR_TESTED(absolute_difference, u32, i32, magnitude(a - b))
-SCALAR(multiply, u32, u32, a * b)
+SCALAR(multiply, u32, u32, a *b)
 SCALAR(add64, u64, u64, a + b)
 SCALAR(subtract64, u64, u64, a - b)
-SCALAR(multiply64, u64, u64, a * b)
-SCALAR(multiply_high_unsigned, u32, u32, (u64)a * b >> 32)
-SCALAR(multiply_high_signed, u32, i32, (i64)a * b >> 32)
+SCALAR(multiply64, u64, u64, a *b)
+SCALAR(multiply_high_unsigned, u32, u32, (u64)a *b >> 32)
+SCALAR(multiply_high_signed, u32, i32, (i64)a *b >> 32)
 
 SCALAR_TESTED(shift_left32, u32, u32, a << (b & 31))
 SCALAR_TESTED(shift_left64, u64, u64, a << (b & 63))
@@ -161,10 +157,10 @@ static void update_exec(struct wave *wave, const struct instruction *in) {
 // A comparison's parameter holds the outcomes for which it is true.
 enum { LESS = 1, EQUAL = 2, GREATER = 4 };
 
-#define COMPARE(name, type)                                                                  \
-    static void name(struct wave *wave, const struct instruction *in) {                      \
-        type a = scalar64(wave, &in->sources[0]), b = scalar64(wave, &in->sources[1]);       \
-        SCC = in->operation->parameter >> ((a >= b) + (a > b)) & 1;                          \
+#define COMPARE(name, type)                                                                                  \
+    static void name(struct wave *wave, const struct instruction *in) {                                      \
+        type a = scalar64(wave, &in->sources[0]), b = scalar64(wave, &in->sources[1]);                       \
+        SCC = in->operation->parameter >> ((a >= b) + (a > b)) & 1;                                          \
     }
 COMPARE(compare_signed, i32)
 COMPARE(compare_unsigned, u32)
@@ -191,17 +187,22 @@ static void move_relative(struct wave *wave, const struct instruction *in) {
     write_any(wave, &moved, read_any(wave, &moved.sources[0]));
 }
 
-#define UNARY(name, handler) {name "_b32", handler##32, B32, {B32}}, {name "_b64", handler##64, B64, {B64}}
+#define UNARY(name, handler)                                                                                 \
+    {name "_b32", handler##32, B32, {B32}}, {                                                                \
+        name "_b64", handler##64, B64, { B64 }                                                               \
+    }
 #define BINARY32(name, handler, ...) {name, handler, B32, {B32, B32}, __VA_ARGS__}
-#define BITWISE(name, table)                                           \
-    {name "_b32", bitwise32, B32, {B32, B32}, .parameter = (table) & 15}, \
-    {name "_b64", bitwise64, B64, {B64, B64}, .parameter = (table) & 15}
-#define WITH_EXEC(name, table, writes)                                             \
-    {name "_b32", update_exec, B32, {B32}, .parameter = ((table) & 15) | (writes)}, \
-    {name "_b64", update_exec, B64, {B64}, .parameter = ((table) & 15) | (writes)}
-#define COMPARISON(name, outcomes)                                           \
-    {name "_i32", compare_signed, NONE, {B32, B32}, .parameter = outcomes}, \
-    {name "_u32", compare_unsigned, NONE, {B32, B32}, .parameter = outcomes}
+#define BITWISE(name, table)                                                                                 \
+    {name "_b32", bitwise32, B32, {B32, B32}, .parameter = (table) & 15},                                    \
+        {name "_b64", bitwise64, B64, {B64, B64}, .parameter = (table) & 15}
+#define WITH_EXEC(name, table, writes)                                                                       \
+    {name "_b32", update_exec, B32, {B32}, .parameter = ((table) & 15) | (writes)}, {                        \
+        name "_b64", update_exec, B64, {B64}, .parameter = ((table) & 15) | (writes)                         \
+    }
+#define COMPARISON(name, outcomes)                                                                           \
+    {name "_i32", compare_signed, NONE, {B32, B32}, .parameter = outcomes}, {                                \
+        name "_u32", compare_unsigned, NONE, {B32, B32}, .parameter = outcomes                               \
+    }
 
 const struct operation scalar_operations[] = {
     UNARY("s_mov", move),
@@ -276,25 +277,25 @@ const struct operation scalar_operations[] = {
     {"s_bfe_i64", extract_signed64, B64, {I64, B32}},
     {"s_bfm_b64", make_mask64, B64, {B32, B32}},
 
-    BITWISE("s_and", A & B),
+    BITWISE("s_and", A &B),
     BITWISE("s_or", A | B),
     BITWISE("s_xor", A ^ B),
-    BITWISE("s_nand", ~(A & B)),
+    BITWISE("s_nand", ~(A &B)),
     BITWISE("s_nor", ~(A | B)),
     BITWISE("s_xnor", ~(A ^ B)),
     BITWISE("s_and_not1", A & ~B),
     BITWISE("s_or_not1", A | ~B),
-    WITH_EXEC("s_and_saveexec", A & B, 0),
+    WITH_EXEC("s_and_saveexec", A &B, 0),
     WITH_EXEC("s_or_saveexec", A | B, 0),
     WITH_EXEC("s_xor_saveexec", A ^ B, 0),
-    WITH_EXEC("s_nand_saveexec", ~(A & B), 0),
+    WITH_EXEC("s_nand_saveexec", ~(A &B), 0),
     WITH_EXEC("s_nor_saveexec", ~(A | B), 0),
     WITH_EXEC("s_xnor_saveexec", ~(A ^ B), 0),
-    WITH_EXEC("s_and_not0_saveexec", ~A & B, 0),
+    WITH_EXEC("s_and_not0_saveexec", ~A &B, 0),
     WITH_EXEC("s_or_not0_saveexec", ~A | B, 0),
     WITH_EXEC("s_and_not1_saveexec", A & ~B, 0),
     WITH_EXEC("s_or_not1_saveexec", A | ~B, 0),
-    WITH_EXEC("s_and_not0_wrexec", ~A & B, WRITES_NEW_EXEC),
+    WITH_EXEC("s_and_not0_wrexec", ~A &B, WRITES_NEW_EXEC),
     WITH_EXEC("s_and_not1_wrexec", A & ~B, WRITES_NEW_EXEC),
 
     COMPARISON("s_cmp_eq", EQUAL),

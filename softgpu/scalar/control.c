@@ -1,21 +1,19 @@
 // Branches, waits, barriers, modes and the hardware's own registers.
-#include "isa/operations.h"
 #include "checks/caches.h"
 #include "checks/races.h"
 #include "checks/strict.h"
 #include "checks/weak_memory.h"
 #include "settings.h"
+#include "tables.h"
 
 static void do_nothing(struct wave *, const struct instruction *) {}
 
-static u64 next_address(const struct instruction *in) {
-    return in->address + in->size;
-}
+static u64 next_address(const struct instruction *in) { return in->address + in->size; }
 
-#define BRANCH(name, condition)                                         \
-    static void name(struct wave *wave, const struct instruction *in) { \
-        if (condition)                                                  \
-            wave->pc = next_address(in) + 4 * (i64)in->immediate;       \
+#define BRANCH(name, condition)                                                                              \
+    static void name(struct wave *wave, const struct instruction *in) {                                      \
+        if (condition)                                                                                       \
+            wave->pc = next_address(in) + 4 * (i64)in->immediate;                                            \
     }
 BRANCH(branch, true)
 BRANCH(branch_unless_scc, !wave->sgpr[SGPR_SCC])
@@ -177,9 +175,7 @@ static void start_indexing(struct wave *wave, const struct instruction *in) {
     wave->mode |= MODE_INDEXED;
 }
 
-static void stop_indexing(struct wave *wave, const struct instruction *) {
-    wave->mode &= ~MODE_INDEXED;
-}
+static void stop_indexing(struct wave *wave, const struct instruction *) { wave->mode &= ~MODE_INDEXED; }
 
 enum {
     HW_MODE = 1,
@@ -187,7 +183,7 @@ enum {
     HW_TRAP_STATUS = 3,
     HW_GCN_ID = 4,
     HW_MEMORY_BASES = 15,
-    HW_FLAT_SCRATCH_LOW = 20,  // on CDNA3, the number of the die
+    HW_FLAT_SCRATCH_LOW = 20, // on CDNA3, the number of the die
     HW_FLAT_SCRATCH_HIGH = 21,
     HW_ID1 = 23,
     HW_ID2 = 24,
@@ -232,7 +228,7 @@ static u32 hardware_register(struct wave *wave, const struct instruction *in, un
     case HW_MODE: return wave->mode;
     case HW_STATUS:
         return wave->sgpr[SGPR_SCC] | !wave_mask(wave, SGPR_EXEC) << 9 | !wave_mask(wave, SGPR_VCC) << 10;
-    case HW_TRAP_STATUS: return 0;  // floating-point exceptions are not recorded
+    case HW_TRAP_STATUS: return 0; // floating-point exceptions are not recorded
     case HW_MEMORY_BASES: return SCRATCH_APERTURE >> 16 | LDS_APERTURE;
     case HW_ID1: return hardware_id(wave);
     case HW_ID2: return wave->group->number / settings.multiprocessors % 32 << 16;

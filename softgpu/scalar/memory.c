@@ -1,7 +1,7 @@
 // Scalar loads.
-#include "isa/operations.h"
 #include "checks/caches.h"
 #include "checks/races.h"
+#include "tables.h"
 
 INLINE void load(struct wave *wave, const struct instruction *in, unsigned bytes) {
     // The hardware ignores the bits of a scalar address that would misalign it within a word.
@@ -19,10 +19,8 @@ INLINE void load(struct wave *wave, const struct instruction *in, unsigned bytes
     memcpy(&wave->sgpr[in->result.index], at, bytes);
 }
 
-#define LOAD(bits)                                                            \
-    static void load##bits(struct wave *wave, const struct instruction *in) { \
-        load(wave, in, bits / 8);                                             \
-    }
+#define LOAD(bits)                                                                                           \
+    static void load##bits(struct wave *wave, const struct instruction *in) { load(wave, in, bits / 8); }
 LOAD(32)
 LOAD(64)
 LOAD(96)
@@ -30,10 +28,10 @@ LOAD(128)
 LOAD(256)
 LOAD(512)
 
-#define SMALL_LOAD(type)                                                       \
-    static void load_##type(struct wave *wave, const struct instruction *in) { \
-        load(wave, in, sizeof(type));                                          \
-        wave->sgpr[in->result.index] = (type)wave->sgpr[in->result.index];     \
+#define SMALL_LOAD(type)                                                                                     \
+    static void load_##type(struct wave *wave, const struct instruction *in) {                               \
+        load(wave, in, sizeof(type));                                                                        \
+        wave->sgpr[in->result.index] = (type)wave->sgpr[in->result.index];                                   \
     }
 SMALL_LOAD(u8)
 SMALL_LOAD(i8)

@@ -1,7 +1,7 @@
 #include "access.h"
 
-#include "wave/counts.h"
 #include "settings.h"
+#include "wave/counts.h"
 
 static u8 *beyond_lds(struct wave *wave, const struct instruction *in, u32 address, u32 size,
                       struct access *access) {
@@ -35,7 +35,7 @@ INLINE void narrow_addresses(const struct wave *wave, const struct instruction *
     const u32 *own = wave->vgpr[in->sources[ADDRESS].index];
     if (in->sources[ADDRESS].kind)
         EACH_LANE addresses[lane] = own[lane] + shared;
-    else if (in->space == SPACE_LDS)  // the "addtid" forms
+    else if (in->space == SPACE_LDS) // the "addtid" forms
         EACH_LANE addresses[lane] = (u16)wave->sgpr[SGPR_M0] + 4 * (wave->half * LANES + lane) + shared;
     else
         EACH_LANE addresses[lane] = shared;
@@ -79,7 +79,7 @@ INLINE void locate_in_scratch(struct wave *wave, const struct instruction *in, i
     EACH_LANE access->at[lane] = lane_scratch(wave, lane) + addresses[lane];
     access->in_scratch = access->active;
     EACH_LANE_IN(access->active & lanes_beyond(addresses, size, wave->group->dispatch->scratch_bytes))
-        beyond_scratch(wave, in, addresses[lane], size);
+    beyond_scratch(wave, in, addresses[lane], size);
 }
 
 // Serves the lanes whose flat address is in an aperture, and returns the others.

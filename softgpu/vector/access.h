@@ -6,10 +6,10 @@
 #define locate VARIANT(locate)
 
 struct access {
-    u8 *at[LANES] __attribute__((aligned(128)));  // only the active lanes' are meaningful
+    u8 *at[LANES] __attribute__((aligned(128))); // only the active lanes' are meaningful
     u32 active;
-    u32 in_lds, in_scratch, in_device, across_pcie;  // which lanes go where
-    u32 nowhere[4];                                  // zeros, for lanes beyond the LDS or a buffer
+    u32 in_lds, in_scratch, in_device, across_pcie; // which lanes go where
+    u32 nowhere[4];                                 // zeros, for lanes beyond the LDS or a buffer
 };
 
 INLINE bool is_contiguous(const struct access *access, u32 size) {

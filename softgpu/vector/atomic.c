@@ -1,16 +1,35 @@
 // Atomic operations in every space, one lane after the other.
 #include "access.h"
-#include "elements.h"
 #include "checks/caches.h"
 #include "checks/races.h"
 #include "checks/weak_memory.h"
+#include "elements.h"
 
 enum atomic {
-    SWAP, COMPARE_SWAP, ADD,  // all that PCIe can carry
-    SUBTRACT, SUBTRACT_REVERSED, SUBTRACT_CLAMPED, INCREMENT, DECREMENT, WRAP, SUBTRACT_IF_ENOUGH,
-    MIN_SIGNED, MAX_SIGNED, MIN_UNSIGNED, MAX_UNSIGNED,
-    AND, OR, XOR, MASK_OR,
-    COMPARE_SWAP_FLOAT, ADD_FLOAT, MIN_FLOAT, MAX_FLOAT, ADD_F16_PAIR, ADD_BF16_PAIR,
+    SWAP,
+    COMPARE_SWAP,
+    ADD, // all that PCIe can carry
+    SUBTRACT,
+    SUBTRACT_REVERSED,
+    SUBTRACT_CLAMPED,
+    INCREMENT,
+    DECREMENT,
+    WRAP,
+    SUBTRACT_IF_ENOUGH,
+    MIN_SIGNED,
+    MAX_SIGNED,
+    MIN_UNSIGNED,
+    MAX_UNSIGNED,
+    AND,
+    OR,
+    XOR,
+    MASK_OR,
+    COMPARE_SWAP_FLOAT,
+    ADD_FLOAT,
+    MIN_FLOAT,
+    MAX_FLOAT,
+    ADD_F16_PAIR,
+    ADD_BF16_PAIR,
 };
 // In a parameter: before gfx11, LDS takes a swap's operands the other way round.
 enum { COMPARED_FIRST = 1 << 8 };
@@ -28,9 +47,7 @@ static f64 as_float(struct atomic_rule rule, u64 bits) {
     return rule.flushes && !isnormal(value) && isfinite(value) ? copysignf(0, value) : value;
 }
 
-static bool is_below(f64 a, f64 b) {
-    return a < b || (a == b && signbit(a) && !signbit(b));
-}
+static bool is_below(f64 a, f64 b) { return a < b || (a == b && signbit(a) && !signbit(b)); }
 
 static u32 add_pairs(u32 old, u32 data, bool is_bf16) {
     row halves = {old, old >> 16, data, data >> 16};
@@ -86,15 +103,16 @@ INLINE u64 combine(struct atomic_rule rule, u64 old, u64 data, u64 second) {
 }
 
 // Returns the value that was there. Only one thread ever runs a group, so LDS needs no lock.
-#define UPDATE(type)                                                                                       \
-    INLINE type update_##type(type *at, bool is_private, struct atomic_rule rule, u64 data, u64 second) {  \
-        type old = __atomic_load_n(at, __ATOMIC_RELAXED);                                                  \
-        if (is_private)                                                                                    \
-            *at = combine(rule, old, data, second);                                                        \
-        else                                                                                               \
-            while (!__atomic_compare_exchange_n(at, &old, combine(rule, old, data, second), true,          \
-                                                __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {}                    \
-        return old;                                                                                        \
+#define UPDATE(type)                                                                                         \
+    INLINE type update_##type(type *at, bool is_private, struct atomic_rule rule, u64 data, u64 second) {    \
+        type old = __atomic_load_n(at, __ATOMIC_RELAXED);                                                    \
+        if (is_private)                                                                                      \
+            *at = combine(rule, old, data, second);                                                          \
+        else                                                                                                 \
+            while (!__atomic_compare_exchange_n(at, &old, combine(rule, old, data, second), true,            \
+                                                __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {                       \
+            }                                                                                                \
+        return old;                                                                                          \
     }
 UPDATE(u32)
 UPDATE(u64)

@@ -4,7 +4,7 @@
 UNARY(move, u32, a)
 UNARY(move64, u64, a)
 UNARY(invert, u32, ~a)
-BINARY(both, u32, a & b)
+BINARY(both, u32, a &b)
 BINARY(either, u32, a | b)
 BINARY(different, u32, a ^ b)
 BINARY(same, u32, ~(a ^ b))
@@ -40,9 +40,7 @@ HANDLER(insert_selection) {
     COMPUTE(u32, , extended(selection, values[lane]) << selection.first | (before[lane] & kept));
 }
 
-HANDLER(copy_mask) {
-    write_mask(wave, in, mask_source(wave, &in->sources[0]));
-}
+HANDLER(copy_mask) { write_mask(wave, in, mask_source(wave, &in->sources[0])); }
 
 // The count comes first, and its parameter says which of the count's bits matter.
 BINARY(shift_left, u32, b << (a & in->operation->parameter))
@@ -70,7 +68,7 @@ INLINE u32 earlier_lanes(const struct wave *wave, unsigned half, unsigned lane) 
     return wave->half == half ? (1u << lane) - 1 : wave->half > half ? ALL_LANES : 0;
 }
 
-BINARY(count_earlier, u32, __builtin_popcount(a & earlier_lanes(wave, in->operation->parameter, lane)) + b)
+BINARY(count_earlier, u32, __builtin_popcount(a &earlier_lanes(wave, in->operation->parameter, lane)) + b)
 
 INLINE u32 selected_byte(u32 high, u32 low, u32 selector) {
     u32 byte = (selector & 4 ? high : low) >> 8 * (selector & 3);

@@ -4,22 +4,16 @@
 #include "elements.h"
 
 // Towards zero and clamped, with NaN as 0.
-INLINE i32 to_signed(f64 value, f64 least, f64 most) {
-    return isnan(value) ? 0 : CLAMP(value, least, most);
-}
+INLINE i32 to_signed(f64 value, f64 least, f64 most) { return isnan(value) ? 0 : CLAMP(value, least, most); }
 
-INLINE u32 to_unsigned(f64 value, f64 most) {
-    return value > 0 ? MIN(value, most) : 0;
-}
+INLINE u32 to_unsigned(f64 value, f64 most) { return value > 0 ? MIN(value, most) : 0; }
 
 #define TO_I32(value) to_signed(value, INT32_MIN, INT32_MAX)
 #define TO_I16(value) to_signed(value, INT16_MIN, INT16_MAX)
 #define TO_SNORM(value) to_signed(rint((value) * 32767.0), -32767, 32767)
 #define TO_UNORM(value) to_unsigned(rint((value) * 65535.0), UINT16_MAX)
 
-INLINE u32 pair(u32 low, u32 high) {
-    return (low & 0xffff) | high << 16;
-}
+INLINE u32 pair(u32 low, u32 high) { return (low & 0xffff) | high << 16; }
 
 LANEWISE1(signed_to_float, f32, i32, a)
 LANEWISE1(unsigned_to_float, f32, u32, a)
@@ -91,7 +85,7 @@ const struct operation VARIANT(conversion_operations)[] = {
     {"v_cvt_f32_f16", quieten, F32, {F16}},
     {"v_cvt_f16_f32", quieten, F16, {F32}, ROUNDS},
     {"v_cvt_f64_f32", float_to_double, F64, {F32}},
-    {"v_cvt_f32_f64", double_to_float, F32, {F64}, ROUNDS_AS_F64},  // the mode that LLVM sets for it
+    {"v_cvt_f32_f64", double_to_float, F32, {F64}, ROUNDS_AS_F64}, // the mode that LLVM sets for it
     {"v_cvt_f32_bf16", bf16_to_float, B32, {F16_BITS}},
     {"v_cvt_pk_bf16_f32", floats_to_bf16, B32, {F32, F32}},
     {"v_cvt_pk_f16_f32", floats_to_f16, B32, {F32, F32}, ROUNDS},

@@ -139,9 +139,7 @@ HANDLER(begin_dpp) {
     wave->exec_index = SGPR_DPP_EXEC + wave->half;
 }
 
-static void end_dpp(struct wave *wave, const struct instruction *) {
-    select_half(wave, wave->half);
-}
+static void end_dpp(struct wave *wave, const struct instruction *) { select_half(wave, wave->half); }
 
 static void begin_one_lane(struct wave *wave, const struct instruction *) {
     wave->sgpr[wave->exec_index = SGPR_DPP_EXEC] = 1;
@@ -171,7 +169,7 @@ HANDLER(permute_forward) {
               *values = wave->vgpr[in->sources[DATA].index];
     row results = {};
     EACH_LANE_IN(active_lanes(wave))
-        results[(addresses[lane] + in->immediate) / 4 % LANES] = values[lane];
+    results[(addresses[lane] + in->immediate) / 4 % LANES] = values[lane];
     write_lanes(wave->vgpr[in->result.index], results, active_lanes(wave));
 }
 
@@ -202,11 +200,11 @@ HANDLER(permute_wave_forward) {
 
 INLINE u32 swizzled_lane(u32 pattern, u32 lane) {
     u32 mask = field(pattern, 0, 5), second = field(pattern, 5, 5);
-    if (pattern >= 0xe000)  // for FFTs
+    if (pattern >= 0xe000) // for FFTs
         return __builtin_bitreverse32(lane) >> 27 >> __builtin_popcount(mask) | (lane & mask);
-    if (pattern >= 0xc000)  // rotation
+    if (pattern >= 0xc000) // rotation
         return (lane & mask) | ((field(pattern, 10, 1) ? lane - second : lane + second) & ~mask);
-    if (pattern >= 0x8000)  // within four lanes
+    if (pattern >= 0x8000) // within four lanes
         return (lane & ~3) | field(pattern, 2 * (lane & 3), 2);
     return ((lane & mask) | second) ^ field(pattern, 10, 5);
 }

@@ -48,15 +48,16 @@ INLINE f64 scale_for_division(f64 value, f64 denominator, f64 numerator, const s
     return numerator_exponent <= format->significand_bits - (format == &single) ? value * up : value;
 }
 
-#define DIVISION_SCALE(name, type, format)                                                              \
-    HANDLER(name) {                                                                                     \
-        SOURCE(type, value, 0);                                                                         \
-        SOURCE(type, denominator, 1);                                                                   \
-        SOURCE(type, numerator, 2);                                                                     \
-        row rescale;                                                                                    \
-        COMPUTE(type, , scale_for_division(value[lane], denominator[lane], numerator[lane], &format,    \
-                                           &rescale[lane]));                                            \
-        write_mask(wave, in, ballot(rescale));                                                          \
+#define DIVISION_SCALE(name, type, format)                                                                   \
+    HANDLER(name) {                                                                                          \
+        SOURCE(type, value, 0);                                                                              \
+        SOURCE(type, denominator, 1);                                                                        \
+        SOURCE(type, numerator, 2);                                                                          \
+        row rescale;                                                                                         \
+        COMPUTE(                                                                                             \
+            type, ,                                                                                          \
+            scale_for_division(value[lane], denominator[lane], numerator[lane], &format, &rescale[lane]));   \
+        write_mask(wave, in, ballot(rescale));                                                               \
     }
 DIVISION_SCALE(division_scale32, f32, single)
 DIVISION_SCALE(division_scale64, f64, twofold)
@@ -67,7 +68,7 @@ static long double rescaled_sum(f64 a, f64 b, f64 c, const struct format *format
     fenv_t environment;
     feholdexcept(&environment);
     fesetround(FE_TOWARDZERO);
-    long double (*volatile fused)(long double, long double, long double) = fmal;  // runs just here
+    long double (*volatile fused)(long double, long double, long double) = fmal; // runs just here
     union {
         long double value;
         u64 significand;
@@ -77,16 +78,16 @@ static long double rescaled_sum(f64 a, f64 b, f64 c, const struct format *format
     return ldexpl(sum.value, fabs(c) >= 2 ? format->scale : -format->scale);
 }
 
-#define DIVISION_FMAS(name, type, fused, format)                              \
-    HANDLER(name) {                                                           \
-        SOURCE(type, a, 0);                                                   \
-        SOURCE(type, b, 1);                                                   \
-        SOURCE(type, c, 2);                                                   \
-        LANE_ARRAY(type, results);                                            \
-        EACH_LANE results[lane] = fused(a[lane], b[lane], c[lane]);           \
-        EACH_LANE_IN(mask_source(wave, &in->sources[3]) & active_lanes(wave)) \
-            results[lane] = rescaled_sum(a[lane], b[lane], c[lane], &format); \
-        write_result(wave, in, sizeof(type), results);                        \
+#define DIVISION_FMAS(name, type, fused, format)                                                             \
+    HANDLER(name) {                                                                                          \
+        SOURCE(type, a, 0);                                                                                  \
+        SOURCE(type, b, 1);                                                                                  \
+        SOURCE(type, c, 2);                                                                                  \
+        LANE_ARRAY(type, results);                                                                           \
+        EACH_LANE results[lane] = fused(a[lane], b[lane], c[lane]);                                          \
+        EACH_LANE_IN(mask_source(wave, &in->sources[3]) & active_lanes(wave))                                \
+        results[lane] = rescaled_sum(a[lane], b[lane], c[lane], &format);                                    \
+        write_result(wave, in, sizeof(type), results);                                                       \
     }
 DIVISION_FMAS(division_fmas32, f32, fmaf, single)
 DIVISION_FMAS(division_fmas64, f64, fma, twofold)

@@ -43,7 +43,7 @@ HANDLER(dot2) {
         EACH_LANE sums[lane] += x[lane] * y[lane];
     }
     if (sums_bf16)
-        EACH_LANE ((u32 *)sums)[lane] = nearest_bf16(sums[lane]);
+        EACH_LANE((u32 *)sums)[lane] = nearest_bf16(sums[lane]);
     write_result(wave, in, sizeof(f32), sums);
 }
 

@@ -5,14 +5,14 @@
 #include "lanes.h"
 
 // In IEEE mode a signalling NaN wins and becomes quiet. Any other NaN loses, and -0 is below +0.
-#define ORDERING(type, bits_type, quiet_bit)                                                       \
-    INLINE type pick_##type(const struct wave *wave, type a, type b, bool wants_larger) {          \
-        bits_type x = BITS_AS(bits_type, a), y = BITS_AS(bits_type, b);                            \
-        bool a_is_smaller = a < b || (a == b && x > y), ieee = wave->mode & MODE_IEEE;             \
-        bits_type chosen = isnan(b) || (!isnan(a) && a_is_smaller != wants_larger) ? x : y;        \
-        chosen |= wave->quiets_nans && isnan(a) && isnan(b) ? quiet_bit : 0;                       \
-        chosen = ieee && isnan(b) && !(y & quiet_bit) ? y | quiet_bit : chosen;                    \
-        return BITS_AS(type, ieee && isnan(a) && !(x & quiet_bit) ? x | quiet_bit : chosen);       \
+#define ORDERING(type, bits_type, quiet_bit)                                                                 \
+    INLINE type pick_##type(const struct wave *wave, type a, type b, bool wants_larger) {                    \
+        bits_type x = BITS_AS(bits_type, a), y = BITS_AS(bits_type, b);                                      \
+        bool a_is_smaller = a < b || (a == b && x > y), ieee = wave->mode & MODE_IEEE;                       \
+        bits_type chosen = isnan(b) || (!isnan(a) && a_is_smaller != wants_larger) ? x : y;                  \
+        chosen |= wave->quiets_nans && isnan(a) && isnan(b) ? quiet_bit : 0;                                 \
+        chosen = ieee && isnan(b) && !(y & quiet_bit) ? y | quiet_bit : chosen;                              \
+        return BITS_AS(type, ieee && isnan(a) && !(x & quiet_bit) ? x | quiet_bit : chosen);                 \
     }
 ORDERING(f32, u32, 1u << 22)
 ORDERING(f64, u64, 1ull << 51)
@@ -91,10 +91,10 @@ INLINE f64 rough(f64 value) {
 BINARY(add, f32, a + b)
 BINARY(subtract, f32, a - b)
 BINARY(subtract_reversed, f32, b - a)
-BINARY(multiply, f32, a * b)
+BINARY(multiply, f32, a *b)
 TERNARY(fused, f32, fmaf(a, b, c))
-TERNARY(fused_f16, f32, round_to_odd((f64)a * b + c))
-TERNARY(unfused, f32, flushed(a * b, FLT_MIN) + c)
+TERNARY(fused_f16, f32, round_to_odd((f64)a *b + c))
+TERNARY(unfused, f32, flushed(a *b, FLT_MIN) + c)
 TERNARY(unfused_dx9, f32, (a == 0 || b == 0 ? 0 : flushed(a * b, FLT_MIN)) + c)
 BINARY(multiply_dx9, f32, a == 0 || b == 0 ? 0 : a * b)
 TERNARY(fused_dx9, f32, a == 0 || b == 0 ? c : fmaf(a, b, c))
@@ -141,7 +141,7 @@ HANDLER(unfused_f16) {
 }
 
 BINARY(add64, f64, a + b)
-BINARY(multiply64, f64, a * b)
+BINARY(multiply64, f64, a *b)
 TERNARY(fused64, f64, fma(a, b, c))
 BINARY(min64, f64, pick_f64(wave, a, b, false))
 BINARY(max64, f64, pick_f64(wave, a, b, true))
@@ -159,19 +159,19 @@ UNARY(square_root64, f64, rough(sqrt(a)))
 UNARY(reciprocal_root64, f64, rough(1 / sqrt(a)))
 
 // The face of a cube map that the direction (a, b, c) points at, and the place on it.
-#define BY_MAJOR_AXIS(x, y, z) \
+#define BY_MAJOR_AXIS(x, y, z)                                                                               \
     (fabsf(c) >= fabsf(a) && fabsf(c) >= fabsf(b) ? (z) : fabsf(b) >= fabsf(a) ? (y) : (x))
 TERNARY(cube_face, f32, BY_MAJOR_AXIS(a < 0, 2 + (b < 0), 4 + (c < 0)))
 TERNARY(cube_s, f32, BY_MAJOR_AXIS(a < 0 ? c : -c, a, c < 0 ? -a : a))
 TERNARY(cube_t, f32, BY_MAJOR_AXIS(-b, b < 0 ? -c : c, -b))
 TERNARY(cube_axis, f32, 2 * BY_MAJOR_AXIS(a, b, c))
 
-#define F32_AND_F16(row, name, handler, ...) \
+#define F32_AND_F16(row, name, handler, ...)                                                                 \
     row(name "_f32", handler, F32, __VA_ARGS__), row(name "_f16", handler, F16, __VA_ARGS__)
-#define EVERY_WIDTH(row, name, handler, ...) \
+#define EVERY_WIDTH(row, name, handler, ...)                                                                 \
     F32_AND_F16(row, name, handler, __VA_ARGS__), row(name "_f64", handler##64, F64, __VA_ARGS__)
 #define FUSED(name, flags) ROW3(name "_f32", fused, F32, flags), ROW3(name "_f16", fused_f16, F16, flags)
-#define UNFUSED(name, flags) \
+#define UNFUSED(name, flags)                                                                                 \
     ROW3(name "_f32", unfused, F32, FLUSHES | flags), ROW3(name "_f16", unfused_f16, F16, flags)
 
 const struct operation VARIANT(float_operations)[] = {

@@ -5,21 +5,13 @@
 #define add_clamped __builtin_elementwise_add_sat
 #define subtract_clamped __builtin_elementwise_sub_sat
 
-INLINE u64 u24(u32 value) {
-    return value & 0xffffff;
-}
+INLINE u64 u24(u32 value) { return value & 0xffffff; }
 
-INLINE i64 i24(u32 value) {
-    return (i32)(value << 8) >> 8;
-}
+INLINE i64 i24(u32 value) { return (i32)(value << 8) >> 8; }
 
-INLINE u32 clamp_unsigned(u64 value) {
-    return MIN(value, UINT32_MAX);
-}
+INLINE u32 clamp_unsigned(u64 value) { return MIN(value, UINT32_MAX); }
 
-INLINE i32 clamp_signed(i64 value) {
-    return CLAMP(value, INT32_MIN, INT32_MAX);
-}
+INLINE i32 clamp_signed(i64 value) { return CLAMP(value, INT32_MIN, INT32_MAX); }
 
 BINARY(add, u32, a + b)
 BINARY(subtract, u32, a - b)
@@ -35,30 +27,30 @@ TERNARY(shift_add, u32, (a << (b & 31)) + c)
 LANEWISE3(shift_add64, u64, u64, u32, u64, (a << (b & 7)) + c)
 TERNARY(add_shift, u32, (a + b) << (c & 31))
 
-BINARY(multiply, u32, a * b)
-BINARY(multiply_high_unsigned, u32, (u64)a * b >> 32)
-BINARY(multiply_high_signed, i32, (i64)a * b >> 32)
+BINARY(multiply, u32, a *b)
+BINARY(multiply_high_unsigned, u32, (u64)a *b >> 32)
+BINARY(multiply_high_signed, i32, (i64)a *b >> 32)
 BINARY(multiply_u24, u32, u24(a) * u24(b))
 BINARY(multiply_i24, u32, i24(a) * i24(b))
 BINARY(multiply_u24_clamped, u32, clamp_unsigned(u24(a) * u24(b)))
 BINARY(multiply_i24_clamped, u32, clamp_signed(i24(a) * i24(b)))
 BINARY(multiply_high_u24, u32, u24(a) * u24(b) >> 32)
 BINARY(multiply_high_i24, u32, i24(a) * i24(b) >> 32)
-TERNARY(mad, u32, a * b + c)
-TERNARY(mad_unsigned_clamped, u32, clamp_unsigned((u64)a * b + c))
-TERNARY(mad_signed_clamped, i32, clamp_signed((i64)a * b + c))
+TERNARY(mad, u32, a *b + c)
+TERNARY(mad_unsigned_clamped, u32, clamp_unsigned((u64)a *b + c))
+TERNARY(mad_signed_clamped, i32, clamp_signed((i64)a *b + c))
 TERNARY(mad_u24, u32, u24(a) * u24(b) + c)
 TERNARY(mad_i24, u32, i24(a) * i24(b) + c)
 TERNARY(mad_u24_clamped, u32, clamp_unsigned(u24(a) * u24(b) + c))
 TERNARY(mad_i24_clamped, i32, clamp_signed(i24(a) * i24(b) + c))
 
-#define ORDERING_HANDLERS(type)                                        \
-    BINARY(min_##type, type, MIN(a, b))                                \
-    BINARY(max_##type, type, MAX(a, b))                                \
-    TERNARY(min3_##type, type, MIN(MIN(a, b), c))                      \
-    TERNARY(max3_##type, type, MAX(MAX(a, b), c))                      \
-    TERNARY(median_##type, type, MAX(MIN(a, b), MIN(MAX(a, b), c)))    \
-    TERNARY(min_of_max_##type, type, MIN(MAX(a, b), c))                \
+#define ORDERING_HANDLERS(type)                                                                              \
+    BINARY(min_##type, type, MIN(a, b))                                                                      \
+    BINARY(max_##type, type, MAX(a, b))                                                                      \
+    TERNARY(min3_##type, type, MIN(MIN(a, b), c))                                                            \
+    TERNARY(max3_##type, type, MAX(MAX(a, b), c))                                                            \
+    TERNARY(median_##type, type, MAX(MIN(a, b), MIN(MAX(a, b), c)))                                          \
+    TERNARY(min_of_max_##type, type, MIN(MAX(a, b), c))                                                      \
     TERNARY(max_of_min_##type, type, MAX(MIN(a, b), c))
 ORDERING_HANDLERS(u32)
 ORDERING_HANDLERS(i32)
@@ -80,41 +72,33 @@ INLINE void add_with_carries(struct wave *wave, const struct instruction *in, in
     write_mask(wave, in, ballot(carries));
 }
 
-HANDLER(add_carrying) {
-    add_with_carries(wave, in, 0, false);
-}
+HANDLER(add_carrying) { add_with_carries(wave, in, 0, false); }
 
-HANDLER(subtract_borrowing) {
-    add_with_carries(wave, in, 0, true);
-}
+HANDLER(subtract_borrowing) { add_with_carries(wave, in, 0, true); }
 
-HANDLER(subtract_reversed_borrowing) {
-    add_with_carries(wave, in, 1, true);
-}
+HANDLER(subtract_reversed_borrowing) { add_with_carries(wave, in, 1, true); }
 
 // The mask gets bit 64 of the exact sum.
-#define WIDE_MAD(name, narrow, wide, bit_64)                                            \
-    HANDLER(name) {                                                                     \
-        SOURCE(narrow, a, 0);                                                           \
-        SOURCE(narrow, b, 1);                                                           \
-        SOURCE(wide, c, 2);                                                             \
-        LANE_ARRAY(wide, results);                                                      \
-        row carries;                                                                    \
-        EACH_LANE {                                                                     \
-            wide product = (wide)a[lane] * b[lane], sum = product + c[lane];            \
-            [[maybe_unused]] wide clamped = add_clamped(product, c[lane]);              \
-            results[lane] = in->clamp ? clamped : sum;                                  \
-            carries[lane] = bit_64;                                                     \
-        }                                                                               \
-        write_result(wave, in, sizeof(wide), results);                                  \
-        write_mask(wave, in, ballot(carries));                                          \
+#define WIDE_MAD(name, narrow, wide, bit_64)                                                                 \
+    HANDLER(name) {                                                                                          \
+        SOURCE(narrow, a, 0);                                                                                \
+        SOURCE(narrow, b, 1);                                                                                \
+        SOURCE(wide, c, 2);                                                                                  \
+        LANE_ARRAY(wide, results);                                                                           \
+        row carries;                                                                                         \
+        EACH_LANE {                                                                                          \
+            wide product = (wide)a[lane] * b[lane], sum = product + c[lane];                                 \
+            [[maybe_unused]] wide clamped = add_clamped(product, c[lane]);                                   \
+            results[lane] = in->clamp ? clamped : sum;                                                       \
+            carries[lane] = bit_64;                                                                          \
+        }                                                                                                    \
+        write_result(wave, in, sizeof(wide), results);                                                       \
+        write_mask(wave, in, ballot(carries));                                                               \
     }
 WIDE_MAD(mad_u64, u32, u64, sum < product)
 WIDE_MAD(mad_i64, i32, i64, clamped < 0)
 
-INLINE u32 distance(u32 a, u32 b) {
-    return a > b ? a - b : b - a;
-}
+INLINE u32 distance(u32 a, u32 b) { return a > b ? a - b : b - a; }
 
 // With `masked`, a reference byte of zero does not count.
 INLINE u32 byte_distances(u32 a, u32 reference, bool masked) {
@@ -161,18 +145,18 @@ HANDLER(sliding_masked_sad_u32) {
     for (int i = 0; i < 4; i++) {
         const struct operand *sums = &in->sources[2];
         EACH_LANE
-            results[i][lane] =
-                accumulate(in, byte_distances(window[lane] >> 8 * i, reference[lane], true),
-                           sums->kind == VGPR ? wave->vgpr[sums->index + i][lane] : scalar32(wave, sums));
+        results[i][lane] =
+            accumulate(in, byte_distances(window[lane] >> 8 * i, reference[lane], true),
+                       sums->kind == VGPR ? wave->vgpr[sums->index + i][lane] : scalar32(wave, sums));
     }
     for (int i = 0; i < 4; i++)
         write_lanes(wave->vgpr[in->result.index + i], results[i], active_lanes(wave));
 }
 
-#define ORDERING_ROWS(suffix, handlers, type)                                                     \
-    ROW2("v_min_" suffix, min_##handlers, type), ROW2("v_max_" suffix, max_##handlers, type),     \
-    ROW3("v_min3_" suffix, min3_##handlers, type), ROW3("v_max3_" suffix, max3_##handlers, type), \
-    ROW3("v_med3_" suffix, median_##handlers, type)
+#define ORDERING_ROWS(suffix, handlers, type)                                                                \
+    ROW2("v_min_" suffix, min_##handlers, type), ROW2("v_max_" suffix, max_##handlers, type),                \
+        ROW3("v_min3_" suffix, min3_##handlers, type), ROW3("v_max3_" suffix, max3_##handlers, type),        \
+        ROW3("v_med3_" suffix, median_##handlers, type)
 
 const struct operation VARIANT(integer_operations)[] = {
     ROW2("v_add_nc_u32", add, B32, .saturating = add_unsigned_clamped),

@@ -1,4 +1,5 @@
 #include "lanes.h"
+#include "tables.h"
 
 #define F32_EXPONENT 0x7f800000u
 #define F64_EXPONENT 0x7ff0000000000000ull
@@ -42,24 +43,18 @@ static u32 narrow_to_half(f32 value) {
     u32 magnitude = ((exponent + 14) << 10) + significand;
     if (magnitude < F16_EXPONENT)
         return sign | magnitude;
-    volatile f32 overflowed = value * 0x1p127f;  // infinity or the largest float, as the mode says
+    volatile f32 overflowed = value * 0x1p127f; // infinity or the largest float, as the mode says
     return sign | (isinf(overflowed) ? F16_EXPONENT : F16_EXPONENT - 1);
 }
 
-static void narrow(u32 *values) {
-    EACH_LANE values[lane] = narrow_to_half(BITS_AS(f32, values[lane]));
-}
+static void narrow(u32 *values) { EACH_LANE values[lane] = narrow_to_half(BITS_AS(f32, values[lane])); }
 #endif
 
-void widen_halves(u32 *values) {
-    widen(values);
-}
+void widen_halves(u32 *values) { widen(values); }
 
-void narrow_to_halves(u32 *values) {
-    narrow(values);
-}
+void narrow_to_halves(u32 *values) { narrow(values); }
 
-#define FLUSH_DENORMALS(values, exponent, sign) \
+#define FLUSH_DENORMALS(values, exponent, sign)                                                              \
     EACH_LANE values[lane] &= values[lane] & (exponent) ? ~(sign) | (sign) : (sign)
 
 static void stage_pair(const struct operand *operand, u32 *staging) {
@@ -67,8 +62,7 @@ static void stage_pair(const struct operand *operand, u32 *staging) {
     u32 kept = operand->absolute ? 0x7fff7fff : UINT32_MAX;
     u32 flipped = operand->negate * F16_SIGN | operand->negate_second * SIGN32;
     EACH_LANE
-        staging[lane] =
-            (((staging[lane] >> first & 0xffff) | staging[lane] >> second << 16) & kept) ^ flipped;
+    staging[lane] = (((staging[lane] >> first & 0xffff) | staging[lane] >> second << 16) & kept) ^ flipped;
 }
 
 const u32 *stage_source(const struct wave *wave, const struct operand *operand, u32 *restrict staging) {
@@ -112,20 +106,20 @@ const u64 *stage_wide_source(const struct wave *wave, const struct operand *oper
 }
 
 // The output modifier counts only outside IEEE mode and with denormals flushed. It leaves no negative zero.
-#define MODIFY_FLOATS(type, values, keeps_denormals)                                                   \
-    do {                                                                                               \
-        type *floats = (type *)values;                                                                 \
-        if (in->output_modifier && !(wave->mode & (MODE_IEEE | keeps_denormals))) {                    \
-            type factor = in->output_modifier == 3 ? 0.5 : 2 * in->output_modifier;                    \
-            EACH_LANE floats[lane] = floats[lane] * factor + 0;                                        \
-        }                                                                                              \
-        if (in->clamp) {                                                                               \
-            bool keeps_nan = !(wave->mode & MODE_DX10_CLAMP);                                          \
-            EACH_LANE {                                                                                \
-                type value = floats[lane];                                                             \
-                floats[lane] = value > 1 ? 1 : value > 0 || (keeps_nan && isnan(value)) ? value : 0;   \
-            }                                                                                          \
-        }                                                                                              \
+#define MODIFY_FLOATS(type, values, keeps_denormals)                                                         \
+    do {                                                                                                     \
+        type *floats = (type *)values;                                                                       \
+        if (in->output_modifier && !(wave->mode & (MODE_IEEE | keeps_denormals))) {                          \
+            type factor = in->output_modifier == 3 ? 0.5 : 2 * in->output_modifier;                          \
+            EACH_LANE floats[lane] = floats[lane] * factor + 0;                                              \
+        }                                                                                                    \
+        if (in->clamp) {                                                                                     \
+            bool keeps_nan = !(wave->mode & MODE_DX10_CLAMP);                                                \
+            EACH_LANE {                                                                                      \
+                type value = floats[lane];                                                                   \
+                floats[lane] = value > 1 ? 1 : value > 0 || (keeps_nan && isnan(value)) ? value : 0;         \
+            }                                                                                                \
+        }                                                                                                    \
     } while (0)
 
 INLINE void finish_halves(const struct wave *wave, const struct instruction *in, u32 *values) {
@@ -181,9 +175,11 @@ extern const struct operation VARIANT(integer_operations)[], VARIANT(bit_operati
     VARIANT(tile_operations)[], VARIANT(small_float_operations)[];
 
 const struct operation *const VARIANT(vector_operations)[] = {
-    VARIANT(integer_operations),    VARIANT(bit_operations),        VARIANT(float_operations),
-    VARIANT(division_operations),   VARIANT(conversion_operations), VARIANT(comparison_operations),
-    VARIANT(dot_operations),        VARIANT(matrix_operations),     VARIANT(cross_lane_operations),
-    VARIANT(memory_operations),     VARIANT(atomic_operations),     VARIANT(tile_operations),
+    VARIANT(integer_operations),     VARIANT(bit_operations),
+    VARIANT(float_operations),       VARIANT(division_operations),
+    VARIANT(conversion_operations),  VARIANT(comparison_operations),
+    VARIANT(dot_operations),         VARIANT(matrix_operations),
+    VARIANT(cross_lane_operations),  VARIANT(memory_operations),
+    VARIANT(atomic_operations),      VARIANT(tile_operations),
     VARIANT(small_float_operations), NULL,
 };

@@ -18,7 +18,7 @@
 #define narrow_to_halves VARIANT(narrow_to_halves)
 
 #define EACH_LANE for (unsigned lane = 0; lane < LANES; lane++)
-#define EACH_LANE_IN(mask) \
+#define EACH_LANE_IN(mask)                                                                                   \
     for (u32 left = (mask), lane; left && (lane = __builtin_ctz(left), true); left &= left - 1)
 #define ALL_LANES UINT32_MAX
 #define SIGN32 0x80000000u
@@ -38,9 +38,7 @@ void stage_wide_result(struct wave *wave, const struct instruction *in, u64 *val
 void widen_halves(u32 *values);
 void narrow_to_halves(u32 *values);
 
-INLINE u32 active_lanes(const struct wave *wave) {
-    return wave->sgpr[wave->exec_index];
-}
+INLINE u32 active_lanes(const struct wave *wave) { return wave->sgpr[wave->exec_index]; }
 
 // A bit for each lane whose flag is not zero.
 INLINE u32 ballot(const u32 *flags) {
@@ -84,38 +82,38 @@ INLINE void write_mask(struct wave *wave, const struct instruction *in, u32 bits
 #define LANE_ARRAY(type, name) type name[LANES] __attribute__((aligned(128)))
 
 // Declares `name` as the lanes of the instruction's source at `position`.
-#define SOURCE(type, name, position)   \
-    LANE_ARRAY(type, name##_staging); \
+#define SOURCE(type, name, position)                                                                         \
+    LANE_ARRAY(type, name##_staging);                                                                        \
     const type *name = source(wave, &in->sources[position], sizeof(type), name##_staging)
 
 #define HANDLER(name) static void name(struct wave *wave, const struct instruction *in)
 
-#define COMPUTE(type, bind_sources, expression) \
-    LANE_ARRAY(type, results);                  \
-    EACH_LANE {                                 \
-        bind_sources;                           \
-        results[lane] = (expression);           \
-    }                                           \
+#define COMPUTE(type, bind_sources, expression)                                                              \
+    LANE_ARRAY(type, results);                                                                               \
+    EACH_LANE {                                                                                              \
+        bind_sources;                                                                                        \
+        results[lane] = (expression);                                                                        \
+    }                                                                                                        \
     write_result(wave, in, sizeof(type), results)
 
 // These define a handler whose result, in each lane, is an expression of the sources a, b and c.
-#define LANEWISE1(name, result_type, a_type, expression)        \
-    HANDLER(name) {                                             \
-        SOURCE(a_type, as, 0);                                  \
-        COMPUTE(result_type, a_type a = as[lane], expression);  \
+#define LANEWISE1(name, result_type, a_type, expression)                                                     \
+    HANDLER(name) {                                                                                          \
+        SOURCE(a_type, as, 0);                                                                               \
+        COMPUTE(result_type, a_type a = as[lane], expression);                                               \
     }
-#define LANEWISE2(name, result_type, a_type, b_type, expression)                     \
-    HANDLER(name) {                                                                  \
-        SOURCE(a_type, as, 0);                                                       \
-        SOURCE(b_type, bs, 1);                                                       \
-        COMPUTE(result_type, a_type a = as[lane]; b_type b = bs[lane], expression);  \
+#define LANEWISE2(name, result_type, a_type, b_type, expression)                                             \
+    HANDLER(name) {                                                                                          \
+        SOURCE(a_type, as, 0);                                                                               \
+        SOURCE(b_type, bs, 1);                                                                               \
+        COMPUTE(result_type, a_type a = as[lane]; b_type b = bs[lane], expression);                          \
     }
-#define LANEWISE3(name, result_type, a_type, b_type, c_type, expression)                                  \
-    HANDLER(name) {                                                                                       \
-        SOURCE(a_type, as, 0);                                                                            \
-        SOURCE(b_type, bs, 1);                                                                            \
-        SOURCE(c_type, cs, 2);                                                                            \
-        COMPUTE(result_type, a_type a = as[lane]; b_type b = bs[lane]; c_type c = cs[lane], expression);  \
+#define LANEWISE3(name, result_type, a_type, b_type, c_type, expression)                                     \
+    HANDLER(name) {                                                                                          \
+        SOURCE(a_type, as, 0);                                                                               \
+        SOURCE(b_type, bs, 1);                                                                               \
+        SOURCE(c_type, cs, 2);                                                                               \
+        COMPUTE(result_type, a_type a = as[lane]; b_type b = bs[lane]; c_type c = cs[lane], expression);     \
     }
 #define UNARY(name, type, expression) LANEWISE1(name, type, type, expression)
 #define BINARY(name, type, expression) LANEWISE2(name, type, type, type, expression)

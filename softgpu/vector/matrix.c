@@ -38,9 +38,9 @@ INLINE void read_sums(struct wave *wave, const struct operand *matrix, unsigned 
 }
 
 // Adds to two rows of sums. a[k] and b[k] hold element k of each lane's row and column.
-#define ACCUMULATE(sums, a, b, pair)    \
-    for (unsigned k = 0; k < TILE; k++) \
-        EACH_LANE sums[lane] += (lane < TILE ? a[k][2 * pair] : a[k][2 * pair + 1]) * b[k][lane]
+#define ACCUMULATE(sums, a, b, pair)                                                                         \
+    for (unsigned k = 0; k < TILE; k++)                                                                      \
+    EACH_LANE sums[lane] += (lane < TILE ? a[k][2 * pair] : a[k][2 * pair + 1]) * b[k][lane]
 
 HANDLER(multiply_floats) {
     check_repetition(wave, in);
@@ -84,7 +84,7 @@ HANDLER(multiply_integers) {
         for (unsigned k = 0; k < TILE; k++) {
             const u32 *words = wave->registers[0][in->sources[i].index + k / per_word];
             EACH_LANE
-                inputs[i][k][lane] = unpack_integer(words[lane], k % per_word, width, in->immediate >> i & 1);
+            inputs[i][k][lane] = unpack_integer(words[lane], k % per_word, width, in->immediate >> i & 1);
         }
     }
     row results[TILE / 2];

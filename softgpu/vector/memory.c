@@ -8,7 +8,7 @@
 
 typedef u64 misaligned_u64 __attribute__((aligned(1)));
 
-enum { SIGNED = 1 };  // a small load's parameter
+enum { SIGNED = 1 }; // a small load's parameter
 
 // Room for all that one load reads, in whole lines.
 #define COPY_BYTES (LANES * 4 * MAX_WORDS + LINE_BYTES)
@@ -90,7 +90,7 @@ static u32 hold_stores(struct wave *wave, const struct instruction *in, const st
 
 INLINE void load_lane(const u8 *at, u32 size, row *results, unsigned lane) {
     u32 words[MAX_WORDS] = {};
-    memcpy(words, at, size);  // in one piece, so that a 64-bit value cannot tear
+    memcpy(words, at, size); // in one piece, so that a 64-bit value cannot tear
     for (unsigned i = 0; 4 * i < size; i++)
         results[i][lane] = words[i];
 }
@@ -181,13 +181,9 @@ INLINE void store_words(struct wave *wave, const struct instruction *in, u32 siz
         store(wave, in, in->second_offset, size, &wave->vgpr[in->sources[SECOND_DATA].index]);
 }
 
-#define WORD_ACCESSES(suffix, size, twice)   \
-    HANDLER(load_##suffix) {                 \
-        load_words(wave, in, size, twice);   \
-    }                                        \
-    HANDLER(store_##suffix) {                \
-        store_words(wave, in, size, twice);  \
-    }
+#define WORD_ACCESSES(suffix, size, twice)                                                                   \
+    HANDLER(load_##suffix) { load_words(wave, in, size, twice); }                                            \
+    HANDLER(store_##suffix) { store_words(wave, in, size, twice); }
 WORD_ACCESSES(32, 4, false)
 WORD_ACCESSES(64, 8, false)
 WORD_ACCESSES(96, 12, false)
@@ -195,17 +191,17 @@ WORD_ACCESSES(128, 16, false)
 WORD_ACCESSES(two_32, 4, true)
 WORD_ACCESSES(two_64, 8, true)
 
-#define SMALL_ACCESSES(bits)                                                \
-    HANDLER(load_##bits) {                                                  \
-        row results;                                                        \
-        load(wave, in, in->immediate, bits / 8, &results);                  \
-        if (in->operation->parameter == SIGNED)                             \
-            EACH_LANE results[lane] = (i##bits)results[lane];               \
-        write_result(wave, in, sizeof(u32), results);                       \
-    }                                                                       \
-    HANDLER(store_##bits) {                                                 \
-        SOURCE(u32, values, DATA);                                          \
-        store(wave, in, in->immediate, bits / 8, (const row *)values);      \
+#define SMALL_ACCESSES(bits)                                                                                 \
+    HANDLER(load_##bits) {                                                                                   \
+        row results;                                                                                         \
+        load(wave, in, in->immediate, bits / 8, &results);                                                   \
+        if (in->operation->parameter == SIGNED)                                                              \
+            EACH_LANE results[lane] = (i##bits)results[lane];                                                \
+        write_result(wave, in, sizeof(u32), results);                                                        \
+    }                                                                                                        \
+    HANDLER(store_##bits) {                                                                                  \
+        SOURCE(u32, values, DATA);                                                                           \
+        store(wave, in, in->immediate, bits / 8, (const row *)values);                                       \
     }
 SMALL_ACCESSES(8)
 SMALL_ACCESSES(16)

@@ -7,14 +7,14 @@ struct small_float small_format(const struct wave *wave, bool is_bf8) {
     return (struct small_float){
         .fraction_bits = is_bf8 ? 2 : 3,
         .bias = (is_bf8 ? 15 : 7) + is_own,
-        .largest = is_own ? 0x7f : is_bf8 ? 0x7b : 0x7e,
+        .largest = is_own   ? 0x7f
+                   : is_bf8 ? 0x7b
+                            : 0x7e,
         .nan = is_own ? 0x80 : 0x7f,
     };
 }
 
-static bool has_infinity(struct small_float format) {
-    return format.largest < 0x7e;
-}
+static bool has_infinity(struct small_float format) { return format.largest < 0x7e; }
 
 f32 from_small_float(struct small_float format, u8 bits) {
     u32 magnitude = bits & 0x7f, exponent = magnitude >> format.fraction_bits;
@@ -57,10 +57,11 @@ LANEWISE2(narrow_two, u32, f32, f32,
           to_small_float(wave, FORMAT(0), a) | to_small_float(wave, FORMAT(0), b) << 8)
 LANEWISE3(dot4, f32, u32, u32, f32, dot_product(wave, in, a, b, c))
 
-#define CONVERSIONS(name, is_bf8)                                              \
-    {"v_cvt_f32_" name, widen_one, F32, {B32}, SELECTS_BYTE, is_bf8},          \
-    {"v_cvt_pk_f32_" name, widen_two, B64, {U16}, .parameter = is_bf8},        \
-    {"v_cvt_pk_" name "_f32", narrow_two, U16, {F32, F32}, .parameter = is_bf8}
+#define CONVERSIONS(name, is_bf8)                                                                            \
+    {"v_cvt_f32_" name, widen_one, F32, {B32}, SELECTS_BYTE, is_bf8},                                        \
+        {"v_cvt_pk_f32_" name, widen_two, B64, {U16}, .parameter = is_bf8}, {                                \
+        "v_cvt_pk_" name "_f32", narrow_two, U16, {F32, F32}, .parameter = is_bf8                            \
+    }
 
 const struct operation VARIANT(small_float_operations)[] = {
     CONVERSIONS("fp8", false),

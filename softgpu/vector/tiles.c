@@ -7,18 +7,18 @@
 #include "elements.h"
 
 #define MAX_LANES 64
-#define MAX_INPUTS 16  // in each lane
+#define MAX_INPUTS 16 // in each lane
 #define MAX_SUMS 32
 
 enum element { OF_F32, OF_XF32, OF_F64, OF_I32, OF_F16, OF_BF16, OF_I8, OF_FP8, OF_BF8, OF_I4 };
-#define ELEMENT_BITS(kind) \
+#define ELEMENT_BITS(kind)                                                                                   \
     ((kind) == OF_F64 ? 64 : (kind) <= OF_I32 ? 32 : (kind) <= OF_BF16 ? 16 : (kind) < OF_I4 ? 8 : 4)
 
 struct shape {
     unsigned size, depth, blocks;
     enum element a, b, sums;
 };
-#define SHAPE(size, depth, blocks, a, b, sums) \
+#define SHAPE(size, depth, blocks, a, b, sums)                                                               \
     (size | depth << 6 | blocks << 13 | a << 18 | b << 22 | sums << 26)
 
 static struct shape shape_of(const struct instruction *in) {
@@ -37,8 +37,8 @@ static void unpack(const struct wave *wave, const row *registers, enum element e
     else if (element == OF_I8 || element == OF_I4)
         EACH_LANE values[lane] = unpack_integer(words[lane], place, 32 / per_word, is_signed);
     else if (element == OF_FP8 || element == OF_BF8)
-        EACH_LANE ((f32 *)values)[lane] =
-            from_small_float(small_format(wave, element == OF_BF8), words[lane] >> 8 * place);
+        EACH_LANE((f32 *)values)
+        [lane] = from_small_float(small_format(wave, element == OF_BF8), words[lane] >> 8 * place);
     else
         EACH_LANE values[lane] = words[lane] & (element == OF_XF32 ? 0xffffe000 : UINT32_MAX);
 }
@@ -79,39 +79,39 @@ INLINE struct place row_place(unsigned lanes, unsigned height, unsigned size, un
 }
 
 // `height` is the number of consecutive rows in a lane. The 16 blocks of 4 by 4 lie side by side.
-#define MULTIPLY(type, multiply_add)                                                                       \
-    typedef type type##_tile[MAX_LANES];                                                                   \
-    INLINE void multiply_large_##type(struct shape shape, unsigned lanes, unsigned height, unsigned size,  \
-                                      const type##_tile *a, const type##_tile *b,                          \
-                                      type##_tile *restrict sums) {                                        \
-        unsigned per_lane = size * shape.depth * shape.blocks / lanes;                                     \
-        for (unsigned block = 0; block < shape.blocks; block++) {                                          \
-            for (unsigned i = 0; i < size; i++) {                                                          \
-                struct place place = row_place(lanes, height, size, block, i);                             \
-                type *line = &sums[place.element][place.lane];                                             \
-                for (unsigned run = size * block; run < lanes; run += size * shape.blocks)                 \
-                    for (unsigned k = 0; k < per_lane; k++)                                                \
-                        for (unsigned j = 0; j < size; j++)                                                \
-                            line[j] = multiply_add(a[k][run + i], b[k][run + j], line[j]);                 \
-            }                                                                                              \
-        }                                                                                                  \
-    }                                                                                                      \
-    INLINE void multiply_small_##type(struct shape shape, const type##_tile *a, const type##_tile *b,      \
-                                      type##_tile *restrict sums) {                                        \
-        for (unsigned k = 0; k < shape.depth; k++)                                                         \
-            for (unsigned i = 0; i < 4; i++)                                                               \
-                for (unsigned first = 0; first < MAX_LANES; first += 4)                                    \
-                    for (unsigned j = first; j < first + 4; j++)                                           \
-                        sums[i][j] = multiply_add(a[k][first + i], b[k][j], sums[i][j]);                   \
-    }                                                                                                      \
-    static void multiply_##type(const struct wave *wave, struct shape shape, const void *a, const void *b, \
-                                void *sums) {                                                              \
-        if (shape.size == 4)                                                                               \
-            multiply_small_##type(shape, a, b, sums);                                                      \
-        else if (wave->size == LANES)                                                                      \
-            multiply_large_##type(shape, LANES, 8, 16, a, b, sums);                                        \
-        else                                                                                               \
-            multiply_large_##type(shape, MAX_LANES, sizeof(type) == 8 ? 1 : 4, shape.size, a, b, sums);    \
+#define MULTIPLY(type, multiply_add)                                                                         \
+    typedef type type##_tile[MAX_LANES];                                                                     \
+    INLINE void multiply_large_##type(struct shape shape, unsigned lanes, unsigned height, unsigned size,    \
+                                      const type##_tile *a, const type##_tile *b,                            \
+                                      type##_tile *restrict sums) {                                          \
+        unsigned per_lane = size * shape.depth * shape.blocks / lanes;                                       \
+        for (unsigned block = 0; block < shape.blocks; block++) {                                            \
+            for (unsigned i = 0; i < size; i++) {                                                            \
+                struct place place = row_place(lanes, height, size, block, i);                               \
+                type *line = &sums[place.element][place.lane];                                               \
+                for (unsigned run = size * block; run < lanes; run += size * shape.blocks)                   \
+                    for (unsigned k = 0; k < per_lane; k++)                                                  \
+                        for (unsigned j = 0; j < size; j++)                                                  \
+                            line[j] = multiply_add(a[k][run + i], b[k][run + j], line[j]);                   \
+            }                                                                                                \
+        }                                                                                                    \
+    }                                                                                                        \
+    INLINE void multiply_small_##type(struct shape shape, const type##_tile *a, const type##_tile *b,        \
+                                      type##_tile *restrict sums) {                                          \
+        for (unsigned k = 0; k < shape.depth; k++)                                                           \
+            for (unsigned i = 0; i < 4; i++)                                                                 \
+                for (unsigned first = 0; first < MAX_LANES; first += 4)                                      \
+                    for (unsigned j = first; j < first + 4; j++)                                             \
+                        sums[i][j] = multiply_add(a[k][first + i], b[k][j], sums[i][j]);                     \
+    }                                                                                                        \
+    static void multiply_##type(const struct wave *wave, struct shape shape, const void *a, const void *b,   \
+                                void *sums) {                                                                \
+        if (shape.size == 4)                                                                                 \
+            multiply_small_##type(shape, a, b, sums);                                                        \
+        else if (wave->size == LANES)                                                                        \
+            multiply_large_##type(shape, LANES, 8, 16, a, b, sums);                                          \
+        else                                                                                                 \
+            multiply_large_##type(shape, MAX_LANES, sizeof(type) == 8 ? 1 : 4, shape.size, a, b, sums);      \
     }
 #define INTEGER_MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
 MULTIPLY(f32, fmaf)
@@ -145,7 +145,7 @@ HANDLER(multiply_words) {
     struct shape shape = shape_of(in);
     unsigned inputs = shape.size * shape.depth * shape.blocks / wave->size;
     unsigned count = shape.size * shape.size * shape.blocks / wave->size;
-    u32 signs = wave->size == LANES ? in->immediate : 3;  // MFMA's integers are always signed
+    u32 signs = wave->size == LANES ? in->immediate : 3; // MFMA's integers are always signed
     word_tile a[MAX_INPUTS], b[MAX_INPUTS], sums[MAX_SUMS];
     read_words(wave, &in->sources[0], shape.a, inputs, signs & 1, a);
     read_words(wave, &in->sources[1], shape.b, inputs, signs & 2, b);
@@ -191,27 +191,33 @@ HANDLER(multiply_doubles) {
                 sums[i / 2][lane] >> 32 * (i % 2);
 }
 
-#define REGISTERS(bits) \
-    ((bits) == 32 ? B32 : (bits) == 64 ? B64 : (bits) == 128 ? B128 : \
-     (bits) == 256 ? B256 : (bits) == 512 ? B512 : B1024)
-#define TILES(name, lanes, size, depth, blocks, a, b, sums)                                   \
-    {name, sums == OF_F64 ? multiply_doubles : multiply_words,                                \
-     REGISTERS(size * size * blocks / lanes * ELEMENT_BITS(sums)),                            \
-     {REGISTERS(size * depth * blocks / lanes * ELEMENT_BITS(a)),                             \
-      REGISTERS(size * depth * blocks / lanes * ELEMENT_BITS(b)),                             \
-      REGISTERS(size * size * blocks / lanes * ELEMENT_BITS(sums))},                          \
-     WHOLE_WAVE | MATRIX, SHAPE(size, depth, blocks, a, b, sums)}
+#define REGISTERS(bits)                                                                                      \
+    ((bits) == 32    ? B32                                                                                   \
+     : (bits) == 64  ? B64                                                                                   \
+     : (bits) == 128 ? B128                                                                                  \
+     : (bits) == 256 ? B256                                                                                  \
+     : (bits) == 512 ? B512                                                                                  \
+                     : B1024)
+#define TILES(name, lanes, size, depth, blocks, a, b, sums)                                                  \
+    {name,                                                                                                   \
+     sums == OF_F64 ? multiply_doubles : multiply_words,                                                     \
+     REGISTERS(size * size * blocks / lanes * ELEMENT_BITS(sums)),                                           \
+     {REGISTERS(size * depth * blocks / lanes * ELEMENT_BITS(a)),                                            \
+      REGISTERS(size * depth * blocks / lanes * ELEMENT_BITS(b)),                                            \
+      REGISTERS(size * size * blocks / lanes * ELEMENT_BITS(sums))},                                         \
+     WHOLE_WAVE | MATRIX,                                                                                    \
+     SHAPE(size, depth, blocks, a, b, sums)}
 
 // These are named as on CDNA3.
-#define MFMA(kind, size, depth, suffix, blocks, a, b, sums) \
+#define MFMA(kind, size, depth, suffix, blocks, a, b, sums)                                                  \
     TILES("v_mfma_" kind "_" #size "x" #size "x" #depth "_" suffix, 64, size, depth, blocks, a, b, sums)
-#define MFMA_BLOCKS(kind, depth, suffix, input, sums)                 \
-    MFMA(kind, 32, depth, "2b_" suffix, 2, input, input, sums),       \
-    MFMA(kind, 16, depth, "4b_" suffix, 4, input, input, sums),       \
-    MFMA(kind, 4, depth, "16b_" suffix, 16, input, input, sums)
-#define MFMA_WHOLE(kind, depth_32, depth_16, suffix, a, b, sums) \
+#define MFMA_BLOCKS(kind, depth, suffix, input, sums)                                                        \
+    MFMA(kind, 32, depth, "2b_" suffix, 2, input, input, sums),                                              \
+        MFMA(kind, 16, depth, "4b_" suffix, 4, input, input, sums),                                          \
+        MFMA(kind, 4, depth, "16b_" suffix, 16, input, input, sums)
+#define MFMA_WHOLE(kind, depth_32, depth_16, suffix, a, b, sums)                                             \
     MFMA(kind, 32, depth_32, suffix, 1, a, b, sums), MFMA(kind, 16, depth_16, suffix, 1, a, b, sums)
-#define WMMA(kind, depth, suffix, a, b, sums) \
+#define WMMA(kind, depth, suffix, a, b, sums)                                                                \
     TILES("rdna4_wmma_" kind "_16x16x" #depth "_" suffix, 32, 16, depth, 1, a, b, sums)
 
 const struct operation VARIANT(tile_operations)[] = {

@@ -67,6 +67,4 @@ void *host_pointer(u64 address, u64 size) {
     return pointer;
 }
 
-u64 address_map_version(void) {
-    return version;
-}
+u64 address_map_version(void) { return version; }

@@ -6,11 +6,11 @@
 struct region {
     u64 start;
     u64 size;
-    u64 readable_size;  // compilers widen loads, so a little more may be read than written
+    u64 readable_size; // compilers widen loads, so a little more may be read than written
     u8 *bytes;
-    bool across_pcie;  // host memory, which only some atomics reach
+    bool across_pcie; // host memory, which only some atomics reach
     bool read_only;
-    void *owner;  // the front's own record
+    void *owner; // the front's own record
 };
 
 // The region takes the place of any that it overlaps.

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #define LINE_BYTES 64
-#define SLOTS 16384  // more than there are mnemonics in all the tables
+#define SLOTS 16384 // more than there are mnemonics in all the tables
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {

@@ -4,7 +4,8 @@
 #include <setjmp.h>
 
 #include "address_map.h"
-#include "dispatch.h"
+#include "block.h"
+#include "launch.h"
 
 // Operations work on 32 lanes. A wave of 64 runs each of them twice, once for each half.
 #define LANES 32
@@ -13,7 +14,7 @@ typedef u32 row[LANES] __attribute__((aligned(128)));
 
 // Fields of the MODE register.
 enum {
-    MODE_ROUNDING = 0xf,  // two bits for f32, then two for f16 and f64
+    MODE_ROUNDING = 0xf, // two bits for f32, then two for f16 and f64
     MODE_KEEP_F32_SOURCES = 1 << 4,
     MODE_KEEP_F32_RESULTS = 1 << 5,
     MODE_KEEP_OTHER_SOURCES = 1 << 6,
@@ -21,7 +22,7 @@ enum {
     MODE_DX10_CLAMP = 1 << 8,
     MODE_IEEE = 1 << 9,
     MODE_F16_SATURATES = 1 << 23,
-    MODE_INDEXED = 1 << 27,  // GCN adds M0 to the numbers of vector registers
+    MODE_INDEXED = 1 << 27, // GCN adds M0 to the numbers of vector registers
 };
 
 enum wave_state : u8 {
@@ -29,8 +30,8 @@ enum wave_state : u8 {
     SLEEPING,
     AT_BARRIER,
     ENDED,
-    GIVING_WAY,    // until the group's other waves have finished with LDS as it has
-    BEFORE_STORE,  // until the other groups that start with its own have come as far
+    GIVING_WAY,   // until the group's other waves have finished with LDS as it has
+    BEFORE_STORE, // until the other groups that start with its own have come as far
 };
 
 // Tells whether a wave keeps coming back to the same state.
@@ -41,34 +42,34 @@ struct repetition {
 };
 
 struct wave {
-    row *vgpr;       // of the half that is running
-    u32 exec_index;  // the scalar register that says which of its lanes are on
+    row *vgpr;      // of the half that is running
+    u32 exec_index; // the scalar register that says which of its lanes are on
     u8 half;
     u8 size;
     u8 staging;
     enum wave_state state;
     u32 mode;
-    u32 polls;  // loads and atomics in this slice that may be waiting for another wave
+    u32 polls; // loads and atomics in this slice that may be waiting for another wave
     u32 sgpr[SGPR_COUNT];
     u64 pc;
-    struct block *block;  // the one at `pc`
+    struct block *block; // the one at `pc`
     u64 steps;
     struct group *group;
     struct worker *worker;
-    u8 *scratch;  // each lane's bytes lie together
+    u8 *scratch; // each lane's bytes lie together
     size_t scratch_capacity;
-    u8 spaces_touched;  // a bit for each space that the last flat instruction reached
-    bool quiets_nans;   // gfx12's minimum and maximum never return a signalling NaN
-    bool polls_host;    // it reads memory that the host may yet change
-    u8 lds_phase;       // how it last used LDS
-    u8 near_cache;      // which of its group's
-    unsigned number;    // within its group
+    u8 spaces_touched; // a bit for each space that the last flat instruction reached
+    bool quiets_nans;  // gfx12's minimum and maximum never return a signalling NaN
+    bool polls_host;   // it reads memory that the host may yet change
+    u8 lds_phase;      // how it last used LDS
+    u8 near_cache;     // which of its group's
+    unsigned number;   // within its group
     u64 awaited_barrier;
     struct repetition repetition;
-    struct scoreboard *scoreboard;    // in strict mode
-    struct weak_memory *weak_memory;  // in seeded mode
-    struct caches *caches;            // its group's, in both
-    struct wave *next;                // among the spare ones
+    struct scoreboard *scoreboard;   // in strict mode
+    struct weak_memory *weak_memory; // in seeded mode
+    struct caches *caches;           // its group's, in both
+    struct wave *next;               // among the spare ones
     row registers[2][VGPR_ROWS];
 };
 
@@ -77,13 +78,13 @@ struct group {
     u64 number;
     u32 id[3];
     unsigned wave_count, live_waves;
-    u64 barrier;        // the number of the one that is gathering waves, from 1
-    unsigned arrivals;  // at that barrier
+    u64 barrier;       // the number of the one that is gathering waves, from 1
+    unsigned arrivals; // at that barrier
     struct wave *waves[MAX_GROUP_LANES / LANES];
     u8 *lds;
     u32 lds_bytes, lds_capacity;
-    u8 heeded;  // the kinds of access before which a wave may have to stop
-    bool has_waited;  // waves that give way have missed a round
+    u8 heeded;       // the kinds of access before which a wave may have to stop
+    bool has_waited; // waves that give way have missed a round
     struct caches *caches;
     // For naming races.
     bool is_watched, is_informed;
@@ -94,28 +95,29 @@ struct group {
 
 struct dispatch {
     struct launch launch;
-    u64 serial;  // no other launch on any queue has the same
+    u64 serial; // no other launch on any queue has the same
     struct kernel_descriptor descriptor;
     struct block *entry;
     unsigned wave_size, vgprs, agprs;
     u32 scratch_bytes;
-    u64 flat_scratch;  // what the kernel must put in that register before it reaches scratch by it
+    u64 flat_scratch; // what the kernel must put in that register before it reaches scratch by it
     const u32 *preloaded_arguments;
     u32 group_counts[3];
     u64 group_total;
-    unsigned capacity;  // groups that the device holds at a time
+    unsigned capacity; // groups that the device holds at a time
     _Atomic u64 groups_started;
     // The groups that start together. Each runs up to its first store, and is parked until all have.
     // Nobody can tell that a parked group has started, so it is not resident yet.
     unsigned first_groups;
-    struct group **parked;  // by number, and null for one that has ended
+    struct group **parked; // by number, and null for one that has ended
     _Atomic u64 groups_parked, groups_resumed;
-    bool is_watched;  // for races
+    bool is_watched; // for races
     struct first_reads *first_reads;
     atomic_uint groups_resident;
-    atomic_bool failed;
+    atomic_bool failed, is_deadlocked;
+    atomic_uint incoherence; // what all threads have found in their groups' caches, after a deadlock
     struct fault fault;
-    unsigned helpers;  // threads that have joined the one that launched it
+    unsigned helpers; // threads that have joined the one that launched it
     struct dispatch *next;
 };
 
@@ -127,19 +129,13 @@ struct worker {
     struct wave *spare_waves;
     u64 random;
     u64 map_version;
-    struct region regions[REMEMBERED_REGIONS];  // by instruction: each tends to stay in one region
+    struct region regions[REMEMBERED_REGIONS]; // by instruction: each tends to stay in one region
 };
 
 // Where the kernel is told that scratch begins, and where its own wave's does. No memory is mapped there.
 #define SCRATCH_RING 0xfe0000010000ull
 #define WAVE_SCRATCH_OFFSET 0x4000u
-enum : u32 { BUFFER_SWIZZLED = 1u << 31, BUFFER_ADDS_LANE = 1 << 23 };  // in a descriptor's words 1 and 3
-
-struct group *start_group(struct worker *worker, struct dispatch *dispatch, u64 number);
-void retire_group(struct worker *worker, struct group *group);
-
-// Runs a wave until it stops, seems to be waiting for another, or has done about `steps` instructions.
-void run_wave(struct wave *wave, unsigned steps);
+enum : u32 { BUFFER_SWIZZLED = 1u << 31, BUFFER_ADDS_LANE = 1 << 23 }; // in a descriptor's words 1 and 3
 
 // Writes the block, the wave and the instruction, which may be null.
 void describe_place(const struct wave *wave, const struct instruction *in, char *text, size_t capacity);

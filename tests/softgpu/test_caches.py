@@ -22,8 +22,7 @@ def run(target, name, *arguments, change=None, switches="strict", **shape):
     if change:
         text, changes = re.subn(*change, text)
         assert changes
-    # A deadlock's cause is looked for only among the blocks of the thread that finds it.
-    hip = software_gpu(f"{switches},patience=200,threads=1", f"soft:{target}")
+    hip = software_gpu(f"{switches},patience=200", f"soft:{target}")
     hip.run(build(text, "assembler", target=target), name, *arguments, **{"grid": 2} | shape)
 
 

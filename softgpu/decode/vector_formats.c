@@ -22,7 +22,7 @@ static void copy_mask_to_exec(struct decoding *from, struct instruction *in) {
 
 // A 16-bit result in a lower half fills its register on gfx8, and on gfx9 for instructions that are as old.
 static bool clears_upper_half(const struct decoding *from, const struct instruction *in, unsigned number) {
-    bool is_old = number < from->opcodes->first_vop1 + 128 || mnemonic_has(in, "_legacy_");
+    bool is_old = number < first_vop1(from->target) + 128 || mnemonic_has(in, "_legacy_");
     if (in->result.high || in->operation->flags & PACKED)
         return false;
     return from->generation == 8 || (from->generation == 9 && is_old);
@@ -120,7 +120,7 @@ static bool decode_short(struct decoding *from, struct instruction *in, unsigned
 
 bool decode_vop1(struct decoding *from, struct instruction *in) {
     unsigned number = field(from->bits, 9, 8);
-    return number < 128 && decode_short(from, in, from->opcodes->first_vop1 + number);
+    return number < 128 && decode_short(from, in, first_vop1(from->target) + number);
 }
 
 bool decode_vop2(struct decoding *from, struct instruction *in) {
@@ -225,7 +225,7 @@ static bool decode_packed_words(struct decoding *from, struct instruction *in, u
         upper.sources[i] =
             word_of(in->sources[i], field(second_words, i, 1), field(from->bits, 8 + i, 1), type);
     }
-    if (operation->result == B32)  // the move takes one word from each source
+    if (operation->result == B32) // the move takes one word from each source
         upper.sources[0] = word_of(in->sources[1], field(first_words, 1, 1), false, B32);
     run_together(in, lower, upper);
     return !from->has_literal;
@@ -242,7 +242,7 @@ bool decode_vop3p(struct decoding *from, struct instruction *in) {
         return decode_mfma(from, in);
     if (flags & PACKED_WORDS)
         return decode_packed_words(from, in, first_halves, second_halves);
-    if (flags & MATRIX && from->generation == 12 && from->wave_size == 64)  // its layout is not known here
+    if (flags & MATRIX && from->generation == 12 && from->wave_size == 64) // its layout is not known here
         return false;
     // A wave of 64 spreads a matrix's accumulator over half as many registers.
     enum type result = flags & MATRIX && from->wave_size == 64 ? B128 : operation->result;

@@ -13,7 +13,7 @@ static u8 memory_touched(const struct operation *operation, enum space space, bo
         [SPACE_FLAT] = UINT8_MAX,
         [SPACE_GLOBAL] = READS_GLOBAL | WRITES_GLOBAL,
         [SPACE_LDS] = TOUCHES_LDS,
-        [SPACE_BUFFER] = 0,  // nearly always scratch
+        [SPACE_BUFFER] = 0, // nearly always scratch
     };
     u8 kinds = is_atomic                           ? UPDATES_LDS | WRITES_GLOBAL
                : strstr(operation->name, "load_")  ? READS_LDS | READS_GLOBAL
@@ -31,7 +31,7 @@ static void decode_data(const struct decoding *from, struct instruction *in, uns
     in->result = vgpr_operand(result, !is_atomic || atomic_returns ? operation->result : NONE);
     in->touched = memory_touched(operation, in->space, is_atomic);
     in->result.high = in->sources[DATA].high = operation->flags & HIGH_HALF;
-    in->result.clears_other_half = from->target->features & HAS_SRAMECC;  // ECC covers whole registers
+    in->result.clears_other_half = from->target->features & HAS_SRAMECC; // ECC covers whole registers
 }
 
 // An operation on the caches has no lanes, and takes no ticket.
@@ -54,7 +54,7 @@ static void decode_cache_bits(const struct decoding *from, struct instruction *i
 bool decode_ds(struct decoding *from, struct instruction *in) {
     unsigned gds_bit = from->generation < 10 ? 16 : 17, bank = data_bank(from, 25);
     const struct operation *operation = CHOOSE(from, in, ds, field(from->bits, gds_bit + 1, 8));
-    if (!operation || field(from->bits, gds_bit, 1))  // GDS is for graphics
+    if (!operation || field(from->bits, gds_bit, 1)) // GDS is for graphics
         return false;
     in->space = SPACE_LDS;
     in->limited_by_m0 = from->generation == 8;
@@ -72,6 +72,11 @@ bool decode_ds(struct decoding *from, struct instruction *in) {
 }
 
 // What the generations keep in different places.
+static bool choose_access(const struct decoding *from, struct instruction *in, const struct opcode *own,
+                          unsigned number) {
+    return CHOOSE(from, in, transfer, number) || choose_operation(from, in, own, number);
+}
+
 struct flat_fields {
     unsigned address, base, data, result;
     bool has_base;
@@ -99,11 +104,14 @@ static bool decode_flat_operands(struct decoding *from, struct instruction *in, 
 
 bool decode_flat(struct decoding *from, struct instruction *in) {
     u64 bits = from->bits;
-    if (!CHOOSE(from, in, flat, field(bits, 18, 7)))
+    if (!choose_access(from, in, flat_opcodes, field(bits, 18, 7)))
         return false;
     unsigned bank = data_bank(from, 55), base = field(bits, 48, 7);
     struct flat_fields fields = {
-        field(bits, 32, 8), base, bank + field(bits, 40, 8), bank + field(bits, 56, 8),
+        field(bits, 32, 8),
+        base,
+        bank + field(bits, 40, 8),
+        bank + field(bits, 56, 8),
         .has_base = base != NO_BASE_ON_GCN && !is_null(from, base),
     };
     if (from->generation == 11) {
@@ -116,21 +124,21 @@ bool decode_flat(struct decoding *from, struct instruction *in) {
         fields.scratch_has_address = from->generation == 10 ? is_null(from, base) : !fields.has_base;
         if (places_scratch(from->target))
             fields.scratch_has_address = field(bits, 13, 1);
-        else if (field(bits, 13, 1))  // a load straight into LDS
+        else if (field(bits, 13, 1)) // a load straight into LDS
             return false;
     }
     decode_cache_bits(from, in, fields.returns, field(bits, from->generation == 10 ? 12 : 25, 1));
     unsigned offset_bits = from->generation == 10 ? 12 : 13;
     in->immediate =
         in->space == SPACE_FLAT ? (i32)field(bits, 0, offset_bits - 1) : signed_field(bits, 0, offset_bits);
-    if (from->generation == 8 && field(bits, 0, 16))  // it has neither offsets nor other spaces
+    if (from->generation == 8 && field(bits, 0, 16)) // it has neither offsets nor other spaces
         return false;
     return decode_flat_operands(from, in, fields);
 }
 
 bool decode_vflat(struct decoding *from, struct instruction *in) {
     u64 bits = from->bits;
-    if (!CHOOSE(from, in, flat, field(bits, 14, 8)))
+    if (!choose_access(from, in, flat_opcodes, field(bits, 14, 8)))
         return false;
     in->space = field(bits, 24, 2);
     static const u8 caches_within_scope[] = {0, NEAR_CACHE, VECTOR_CACHES, VECTOR_CACHES};
@@ -139,8 +147,12 @@ bool decode_vflat(struct decoding *from, struct instruction *in) {
     in->immediate = signed_field(from->words[2], 8, 24);
     unsigned base = field(bits, 0, 7);
     struct flat_fields fields = {
-        field(from->words[2], 0, 8), base, field(bits, 55, 8), field(bits, 32, 8),
-        .has_base = !is_null(from, base), .scratch_has_address = field(bits, 49, 1),
+        field(from->words[2], 0, 8),
+        base,
+        field(bits, 55, 8),
+        field(bits, 32, 8),
+        .has_base = !is_null(from, base),
+        .scratch_has_address = field(bits, 49, 1),
         .returns = field(bits, 52, 1),
     };
     return decode_flat_operands(from, in, fields);
@@ -149,7 +161,7 @@ bool decode_vflat(struct decoding *from, struct instruction *in) {
 // Compute code addresses a buffer with an offset in a vector register or without one, but with no index.
 bool decode_mubuf(struct decoding *from, struct instruction *in) {
     u64 bits = from->bits;
-    if (!CHOOSE(from, in, mubuf, field(bits, 18, from->generation < 10 ? 7 : 8)))
+    if (!choose_access(from, in, mubuf_opcodes, field(bits, 18, from->generation < 10 ? 7 : 8)))
         return false;
     decode_cache_bits(from, in, field(bits, 14, 1), field(bits, 15, 1));
     if (is_for_caches(in))

@@ -1,17 +1,20 @@
 // Checks a launch, and shares it out between the launching thread and a pool of helpers.
+#include "dispatch.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "counts.h"
-#include "isa/operations.h"
+#include "catalogue.h"
+#include "checks/caches.h"
 #include "checks/races.h"
-#include "machine/scheduler.h"
+#include "scheduler.h"
 #include "settings.h"
+#include "wave/counts.h"
 
-#define PRELOADER_BYTES 256  // of code that loads the arguments, which hardware that preloads them skips
+#define PRELOADER_BYTES 256 // of code that loads the arguments, which hardware that preloads them skips
 #define MAX_SCRATCH_BYTES (256 << 10)
-#define SCRATCH_AT_START (64 << 20)  // scratch limits the waves that a card starts, too
+#define SCRATCH_AT_START (64 << 20) // scratch limits the waves that a card starts, too
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t help_wanted = PTHREAD_COND_INITIALIZER, helper_left = PTHREAD_COND_INITIALIZER;
@@ -28,30 +31,6 @@ bool start_machine(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_machine);
     return machine_works;
-}
-
-static unsigned descriptor_wave_size(const struct target *target,
-                                     const struct kernel_descriptor *descriptor) {
-    return !is_gcn(target) && field(descriptor->properties, 10, 1) ? 32 : 64;
-}
-
-unsigned descriptor_vgprs(const struct target *target, const struct kernel_descriptor *descriptor) {
-    unsigned granules = field(descriptor->resources1, 0, 6) + 1;
-    if (has_unified_registers(target))
-        return 8 * granules;
-    return MIN(VGPR_COUNT, granules * (descriptor_wave_size(target, descriptor) == 32 ? 8 : 4));
-}
-
-unsigned resident_groups(const struct target *target, const struct kernel_descriptor *descriptor,
-                         unsigned group_lanes, u64 lds_bytes, unsigned units) {
-    unsigned wave_size = descriptor_wave_size(target, descriptor);
-    unsigned registers = descriptor_vgprs(target, descriptor) * wave_size / 32;
-    if (target->isa >= GFX1030)  // it hands out larger granules than the descriptor counts in
-        registers = round_up(registers, target->vgprs_per_simd / 64);
-    unsigned simds = units * SIMDS_PER_MULTIPROCESSOR / units_per_multiprocessor(target);
-    unsigned waves = simds * MIN(target->waves_per_simd, target->vgprs_per_simd / registers);
-    unsigned groups = waves / ((group_lanes + wave_size - 1) / wave_size);
-    return lds_bytes ? MIN(groups, units * target->lds_bytes / lds_bytes) : groups;
 }
 
 static void share_out_registers(struct dispatch *dispatch) {
@@ -206,6 +185,8 @@ struct fault run_kernel(const struct launch *launch) {
         run_dispatch(&dispatch);
     }
     if (dispatch.fault.kind)
-        report("kernel %.1200s: %s", launch->kernel_name, dispatch.fault.cause);
+        report("kernel %.1200s: %s%s%s", launch->kernel_name, dispatch.fault.cause,
+               dispatch.incoherence ? "; " : "",
+               dispatch.incoherence ? describe_incoherence(dispatch.incoherence) : "");
     return dispatch.fault;
 }

@@ -1,4 +1,6 @@
 // Tells the instruction formats apart.
+#include "decode.h"
+
 #include "formats.h"
 
 // The first row of the target's generation whose prefix starts the first word wins.
@@ -40,7 +42,6 @@ bool decode(const struct target *target, const u32 words[MAX_INSTRUCTION_WORDS],
         struct decoding from = {
             .target = target,
             .generation = generation,
-            .opcodes = generation < 10 ? &gcn_opcodes : generation == 10 ? &rdna1_opcodes : &rdna3_opcodes,
             .words = words,
             .bits = words[0] | (u64)words[1] << 32,
             .wave_size = wave_size,

@@ -1,8 +1,8 @@
-// Prints a decoded instruction, for faults and traces.
+#include "instruction.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-
-#include "instruction.h"
+#include <stdlib.h>
 
 struct text {
     char *next, *end;
@@ -46,8 +46,9 @@ static void append_operand(struct text *text, const struct operand *operand, boo
     append(text, "%s%s%s", text->separator, operand->negate ? "-" : "", bar);
     text->separator = ", ";
     if (operand->kind == CONSTANT)
-        append(text, "%#lx", register_count(operand->type, text->wave_size) > 1 ? operand->constant
-                                                                                : (u32)operand->constant);
+        append(text, "%#lx",
+               register_count(operand->type, text->wave_size) > 1 ? operand->constant
+                                                                  : (u32)operand->constant);
     else
         append_register(text, operand);
     if (shows_half && operand->kind == VGPR && is_16_bit(operand->type))
@@ -92,4 +93,10 @@ void describe_instruction(const struct instruction *in, unsigned wave_size, char
     append_instruction(&output, &first);
     append(&output, " :: ");
     append_instruction(&output, &in->parts[1]);
+}
+
+void free_instruction(struct instruction *in) {
+    for (unsigned i = 0; i < in->part_count; i++)
+        free(in->parts[i].dpp);
+    free(in->parts);
 }

@@ -1,23 +1,18 @@
 #include "decoding.h"
 
-#include <stdlib.h>
-
+#include "isa/operations.h"
 #include "wave/wave.h"
-#include "operations.h"
 
 #define MAX_PARTS 5
 #define CODE_FLAT_SCRATCH 102
 
 const struct operation *choose_operation(const struct decoding *from, struct instruction *in,
                                          const struct opcode *table, unsigned number) {
-    enum isa isa = from->target->isa;
-    for (const struct opcode *row = table; row->mnemonic; row++) {
-        if (row->number == number && isa >= row->since && (!row->until || isa <= row->until)) {
-            in->mnemonic = row->mnemonic;
-            return in->operation = find_operation(row->meaning ?: row->mnemonic);
-        }
-    }
-    return NULL;
+    const struct opcode *row = find_opcode(table, from->target, number);
+    if (!row)
+        return NULL;
+    in->mnemonic = row->mnemonic;
+    return in->operation = find_operation(row->meaning ?: row->mnemonic);
 }
 
 bool is_null(const struct decoding *from, unsigned code) {
@@ -37,7 +32,9 @@ static u64 inline_float(unsigned number, enum type type) {
     static const u16 halves[] = {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118};
     u32 single = BITS_AS(u32, (f32)values[number]);
     switch (type) {
-    case F16: case F16_BITS: case F16X2: return halves[number];
+    case F16:
+    case F16_BITS:
+    case F16X2: return halves[number];
     case BF16X2: return single >> 16;
     case B64 ... F64_BITS: return BITS_AS(u64, values[number]);
     default: return single;
@@ -67,7 +64,7 @@ struct operand source_operand(struct decoding *from, unsigned code, enum type ty
         return (struct operand){.index = SGPR_ZERO};
     if (is_null(from, code))
         return constant_operand(0, type);
-    from->invalid |= from->generation == 8 && code >= 235 && code <= 238;  // it cannot ask for the apertures
+    from->invalid |= from->generation == 8 && code >= 235 && code <= 238; // it cannot ask for the apertures
     switch (code) {
     case 0 ... SGPR_EXEC + 1: return sgpr_operand(from, code, type);
     case 128 ... 192: return constant_operand(code - 128, type);
@@ -82,9 +79,7 @@ struct operand source_operand(struct decoding *from, unsigned code, enum type ty
     case CODE_FIRST_VGPR ... 511:
         from->invalid |= type == MASK;
         return vgpr_operand(code - CODE_FIRST_VGPR, type);
-    default:
-        from->invalid = true;
-        return constant_operand(0, type);
+    default: from->invalid = true; return constant_operand(0, type);
     }
 }
 
@@ -205,10 +200,4 @@ bool finish_instruction(const struct decoding *from, struct instruction *in) {
         in->run = run_both_halves;
     }
     return true;
-}
-
-void free_instruction(struct instruction *in) {
-    for (unsigned i = 0; i < in->part_count; i++)
-        free(in->parts[i].dpp);
-    free(in->parts);
 }

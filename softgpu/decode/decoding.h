@@ -1,17 +1,16 @@
 // What the decoders of all formats share: operand codes, and the assembly of an instruction from parts.
 #pragma once
 
-#include "instruction.h"
-#include "opcodes.h"
+#include "isa/instruction.h"
+#include "isa/opcodes.h"
 
 struct decoding {
     const struct target *target;
-    unsigned generation;  // 8 for gfx8, and so on
-    const struct opcodes *opcodes;
+    unsigned generation; // 8 for gfx8, and so on
     const u32 *words;
-    u64 bits;  // the first two words
+    u64 bits; // the first two words
     unsigned wave_size;
-    unsigned literal_word;  // where a literal would lie
+    unsigned literal_word; // where a literal would lie
     bool has_literal;
     bool invalid;
 };
@@ -21,7 +20,7 @@ enum { CODE_ZERO = 128, CODE_LITERAL = 255, CODE_FIRST_VGPR = 256 };
 // Gives the instruction the operation of opcode `number`, or returns null when the target has none.
 const struct operation *choose_operation(const struct decoding *from, struct instruction *in,
                                          const struct opcode *table, unsigned number);
-#define CHOOSE(from, in, format, number) choose_operation(from, in, (from)->opcodes->format, number)
+#define CHOOSE(from, in, format, number) choose_operation(from, in, format##_opcodes, number)
 
 INLINE bool mnemonic_has(const struct instruction *in, const char *part) {
     return strstr(in->mnemonic, part);

@@ -4,8 +4,9 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "decode.h"
 #include "settings.h"
-#include "wave.h"
+#include "wave/wave.h"
 
 #define MAX_BLOCK_INSTRUCTIONS 128
 

@@ -10,23 +10,19 @@ bool is_sdwa(const struct decoding *from, unsigned code) {
     return code == CODE_SDWA && from->generation < 11;
 }
 
-static int within_row(int lane, int place) {
-    return place >= 0 && place < 16 ? (lane & ~15) + place : -1;
-}
+static int within_row(int lane, int place) { return place >= 0 && place < 16 ? (lane & ~15) + place : -1; }
 
 // The controls of GCN that reach beyond a row of 16.
 static int dpp_source_in_wave(struct decoding *from, unsigned control, int lane) {
     from->invalid |= from->generation >= 10;
     switch (control) {
-    case 0x130: return lane < 63 ? lane + 1 : -1;  // wave_shl
-    case 0x134: return (lane + 1) & 63;            // wave_rol
-    case 0x138: return lane - 1;                   // wave_shr
-    case 0x13c: return (lane - 1) & 63;            // wave_ror
-    case 0x142: return (lane & ~15) - 1;           // row_bcast:15
-    case 0x143: return lane >= 32 ? 31 : -1;       // row_bcast:31
-    default:
-        from->invalid = true;
-        return -1;
+    case 0x130: return lane < 63 ? lane + 1 : -1; // wave_shl
+    case 0x134: return (lane + 1) & 63;           // wave_rol
+    case 0x138: return lane - 1;                  // wave_shr
+    case 0x13c: return (lane - 1) & 63;           // wave_ror
+    case 0x142: return (lane & ~15) - 1;          // row_bcast:15
+    case 0x143: return lane >= 32 ? 31 : -1;      // row_bcast:31
+    default: from->invalid = true; return -1;
     }
 }
 
@@ -34,16 +30,16 @@ static int dpp_source_in_wave(struct decoding *from, unsigned control, int lane)
 static int dpp16_source(struct decoding *from, unsigned control, int lane) {
     int amount = control & 15, place = lane % 16;
     switch (control) {
-    case 0x000 ... 0x0ff: return (lane & ~3) + field(control, 2 * (lane & 3), 2);  // quad_perm
-    case 0x101 ... 0x10f: return within_row(lane, place + amount);                 // row_shl
-    case 0x111 ... 0x11f: return within_row(lane, place - amount);                 // row_shr
-    case 0x121 ... 0x12f: return within_row(lane, (place - amount) & 15);          // row_ror
-    case 0x140: return lane ^ 15;                                                  // row_mirror
-    case 0x141: return lane ^ 7;                                                   // row_half_mirror
-    case 0x150 ... 0x15f:                                                          // row_share, row_newbcast
+    case 0x000 ... 0x0ff: return (lane & ~3) + field(control, 2 * (lane & 3), 2); // quad_perm
+    case 0x101 ... 0x10f: return within_row(lane, place + amount);                // row_shl
+    case 0x111 ... 0x11f: return within_row(lane, place - amount);                // row_shr
+    case 0x121 ... 0x12f: return within_row(lane, (place - amount) & 15);         // row_ror
+    case 0x140: return lane ^ 15;                                                 // row_mirror
+    case 0x141: return lane ^ 7;                                                  // row_half_mirror
+    case 0x150 ... 0x15f:                                                         // row_share, row_newbcast
         from->invalid |= from->target->isa < GFX90A;
         return within_row(lane, amount);
-    case 0x160 ... 0x16f:  // row_xmask
+    case 0x160 ... 0x16f: // row_xmask
         from->invalid |= from->generation < 10;
         return lane ^ amount;
     default: return dpp_source_in_wave(from, control, lane);

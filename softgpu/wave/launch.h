@@ -1,7 +1,9 @@
-// Running a kernel. This is all that a front needs of the machine, beside the address map.
+// What a front says about a kernel that it launches, and what it may be told.
 #pragma once
 
-#include "code.h"
+#include <stdatomic.h>
+
+#include "targets.h"
 
 // The period of the clock that stamps packets.
 #define NANOSECONDS_PER_TICK 10
@@ -11,7 +13,7 @@ struct dispatch_packet {
     u16 header, dimensions;
     u16 group_size[3], reserved;
     u32 grid_size[3];  // in work-items
-    u32 scratch_bytes;  // for each lane
+    u32 scratch_bytes; // for each lane
     u32 lds_bytes;
     u64 descriptor;
     u64 arguments;
@@ -42,14 +44,10 @@ struct launch {
     const char *kernel_name;
     struct dispatch_packet packet;
     u64 packet_address, queue_address, id;
-    const atomic_bool *cancelled;  // if there is one, setting it ends the kernel early
+    const atomic_bool *cancelled; // if there is one, setting it ends the kernel early
 };
 
-// Reads the settings and prepares the interpreter, once. False, after a message, when they are unusable.
-bool start_machine(void);
-
-// Runs a kernel to its end, on this thread and on idle cores. A fault is printed and returned.
-struct fault run_kernel(const struct launch *launch);
+unsigned descriptor_wave_size(const struct target *target, const struct kernel_descriptor *descriptor);
 
 // The vector registers that each lane gets from the file. Where that is unified, they count both kinds.
 unsigned descriptor_vgprs(const struct target *target, const struct kernel_descriptor *descriptor);
