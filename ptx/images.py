@@ -1,6 +1,6 @@
 """From what a program hands the driver to a linked module: picks the PTX out of each image."""
 
-import codecs
+import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -132,16 +132,15 @@ class _Reader:
     def _from_text(self, text: bytes, source_name: str = "") -> Unit:
         self._files += 1
         stem = PurePosixPath(source_name).stem or (f"module-{self._files}" if self._numbered else "module")
-        return read_unit(_decoded(text), f"{stem}.ptx", self._expansion)
+        return read_unit(decoded(text), f"{stem}.ptx", self._expansion)
 
 
-def _decoded(text: bytes) -> str:
-    """Only comments can hold more than ASCII, so a wrong guess at their encoding does no harm."""
-    encoding = "utf-16" if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
-    decoded = text.decode(encoding, errors="replace").partition("\0")[0]
-    if not decoded.isascii() and ".version" not in decoded:
-        raise BadImage("the image is damaged, or is not a fatbinary, a cubin or PTX text")
-    return decoded
+def decoded(image: bytes) -> str:
+    """Only comments and file names can hold more than ASCII, so a byte that is not UTF-8 does no harm."""
+    text = io.TextIOWrapper(io.BytesIO(image.partition(b"\0")[0]), "utf-8-sig", errors="replace").read()
+    if not text.isascii() and ".version" not in text:
+        raise BadImage("the image is damaged, or is not a fatbinary, a cubin or PTX text in UTF-8")
+    return text
 
 
 def _candidates(member: Fatbin) -> Iterator[Entry]:

@@ -44,9 +44,6 @@ class Source:
 
     def __init__(self, text: str, name: str, expansion: Expansion) -> None:
         self.name = printable(name)
-        text = text.removeprefix("\ufeff").replace("\x1a", " ")  # the marks of Windows and DOS
-        if "\n" not in text:
-            text = text.replace("\r", "\n")
         inert = _INERT_OR_EMBEDDED if ".source_begin" in text else _INERT
         self.text = inert.sub(self._blanked, text)
         steps = range(0, len(self.text), _LINE_TABLE_STEP)

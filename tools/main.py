@@ -6,18 +6,13 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from redwarp import configuration
 from redwarp.errors import RedwarpError
 from redwarp.terminal import say
+from redwarp.tools.commands import parse
 
 
 def _obey(arguments: Sequence[str]) -> int:
-    if arguments and arguments[0] == "run":
-        from redwarp.tools.commands.run import program
-
-        if plain := program.plain_options(arguments[1:]):
-            program.run(plain)
-    from redwarp.tools.cli.verbs import parse
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may be beyond the locale.
     options = parse(arguments)
@@ -42,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         say(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     except Exception as error:
-        if os.environ.get("REDWARP_TRACEBACK"):
+        if configuration.TRACEBACK.get():
             raise
         say(f"internal error: {error!r}\nREDWARP_TRACEBACK=1 shows where.")
     return 1

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from redwarp.daemon import listener
-from redwarp.daemon.protocol import frames
+from redwarp.daemon.protocol import frames, listener
 from redwarp.errors import RedwarpError
 from redwarp.terminal import say
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from redwarp.daemon.client.link import SilentDaemon
 from redwarp.daemon.client.requests import attempts
+from redwarp.daemon.client.start import connect_or_start
 from redwarp.daemon.protocol import frames
 from redwarp.daemon.protocol.frames import Kind
 from redwarp.daemon.protocol.messages import PrecompileRequest, Progress
-from redwarp.daemon.start import connect_or_start
 
 __all__ = ["Progress", "precompile"]
 

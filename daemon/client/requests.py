@@ -7,15 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from redwarp.daemon import places
 from redwarp.daemon.client import link
 from redwarp.daemon.client.link import Link, NoDaemon, SilentDaemon
+from redwarp.daemon.client.start import connect_or_start
+from redwarp.daemon.config import places
 from redwarp.daemon.protocol import frames
 from redwarp.daemon.protocol.frames import Fields, Kind, UnknownModule
 from redwarp.daemon.protocol.messages import KernelRequest
-from redwarp.daemon.start import connect_or_start, ensure_daemon
-
-__all__ = ["Client", "NoDaemon", "attempts", "daemon_status", "ensure_daemon", "status_at"]
 
 ATTEMPTS = 20
 PAUSE_SECONDS = 0.01

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import psutil
 
-from redwarp.daemon import places
 from redwarp.daemon.client import link
 from redwarp.daemon.client.link import Link, SilentDaemon
+from redwarp.daemon.config import places
 from redwarp.daemon.protocol import frames
 
 EXIT_SECONDS = 5

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from redwarp.daemon import places
+from redwarp.daemon.config import places
 from redwarp.interceptor.run.environment import AUDIT_LIBRARY, LIBRARIES
 from redwarp.interceptor.run.gpus import find_cards
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from redwarp.daemon import places
+from redwarp.daemon.config import places
 
 SOCKET_UNIT = "redwarp.socket"
 SERVICE_UNIT = "redwarp.service"

@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from redwarp.daemon.config.settings import decoded
 from redwarp.daemon.install.layout import Layout
-from redwarp.daemon.settings import decoded
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run.environment import LIBRARIES
 

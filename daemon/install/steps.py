@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from redwarp.daemon import places, settings
+from redwarp.daemon.config import places, settings
 from redwarp.daemon.install import cdi, loader, units
 from redwarp.daemon.install.layout import SERVICE_UNIT, SOCKET_UNIT, Layout
 from redwarp.errors import RedwarpError

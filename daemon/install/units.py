@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from redwarp import daemon
-from redwarp.daemon import places
+from redwarp.daemon.config import places
+from redwarp.daemon.config.settings import Settings
 from redwarp.daemon.install.layout import SOCKET_UNIT, Layout
-from redwarp.daemon.settings import Settings
 from redwarp.errors import RedwarpError
 
 HEADING = "# Written by `redwarp daemon install`. Put changes in a drop-in: `systemctl edit redwarp`."

@@ -14,10 +14,10 @@ from typing import NamedTuple, TypeVar
 
 import psutil
 
+from redwarp.daemon.config.settings import Settings
 from redwarp.daemon.jobs.scheduler import Caller, Priority
 from redwarp.daemon.protocol import frames
 from redwarp.daemon.protocol.frames import Kind, ProtocolError
-from redwarp.daemon.settings import Settings
 from redwarp.errors import RedwarpError
 
 WORKER_COMMAND = (sys.executable, "-P", "-m", "redwarp.daemon.worker.main")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from redwarp.daemon.jobs.pool import Pool
 from redwarp.daemon.jobs.scheduler import Caller, Scheduler, Task
-from redwarp.daemon.jobs.translations import Loaded, Service
+from redwarp.daemon.jobs.translations import Loaded, Translations
 from redwarp.daemon.protocol import messages
 from redwarp.daemon.protocol.frames import Fields, Kind
 from redwarp.daemon.protocol.messages import KernelRequest, Origin, PrecompileRequest, Progress
@@ -33,8 +33,8 @@ def _decode_extracted(part: bytes) -> Extracted:
 
 
 class Precompiler:
-    def __init__(self, service: Service, scheduler: Scheduler, pool: Pool, threads: int) -> None:
-        self._service = service
+    def __init__(self, translations: Translations, scheduler: Scheduler, pool: Pool, threads: int) -> None:
+        self._translations = translations
         self._scheduler = scheduler
         self._pool = pool
         self._threads = threads
@@ -80,7 +80,7 @@ class Precompiler:
     ) -> dict[tuple[bytes, str], Loaded] | RedwarpError:
         for loaded in module.attempts:
             try:
-                index = self._service.index(loaded, caller, request.name)
+                index = self._translations.index(loaded, caller, request.name)
             except RedwarpError as error:
                 failure = error
                 continue
@@ -91,7 +91,7 @@ class Precompiler:
     def _compile(self, request: KernelRequest, loaded: Loaded, caller: Caller) -> Progress:
         step = f"{request.module.hex()} {request.kernel}"
         try:
-            origin = messages.origin(self._service.code(request, loaded, caller))
+            origin = messages.origin(self._translations.code(request, loaded, caller))
         except RedwarpError as error:
             event = "refused" if isinstance(error, Refused | InvalidPtx | NoTranslatableCode) else "failed"
             return Progress(event, step, request.kernel, str(error))

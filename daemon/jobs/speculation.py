@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from redwarp.cache import queries
 from redwarp.cache.queries import Selection
 from redwarp.cache.store import Store
+from redwarp.daemon.config.settings import Settings
 from redwarp.daemon.jobs.scheduler import Caller, Priority
 from redwarp.daemon.protocol.messages import KernelRequest
-from redwarp.daemon.settings import Settings
 
 MAX_REMEMBERED = 1000
 MAX_GUESSES = 64
@@ -29,7 +29,7 @@ def _has_ended(pid: int) -> bool:
     return False
 
 
-class Foresight:
+class SpeculativeCompiler:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._small_module = settings.compile_ahead

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from redwarp.cache.entry import Description, Entry, keyed, make_key
 from redwarp.cache.store import Store
+from redwarp.daemon.config.settings import Settings, decoded, read_secret
 from redwarp.daemon.jobs.scheduler import Caller, Scheduler, Task
+from redwarp.daemon.jobs.upgrades import UpgradeMonitor
 from redwarp.daemon.protocol import frames
-from redwarp.daemon.settings import Settings, decoded, read_secret
-from redwarp.daemon.upgrades import Installation
 from redwarp.errors import InvalidPtx, NoTranslatableCode, Refused
 
 if TYPE_CHECKING:
@@ -45,17 +45,17 @@ def raise_if_refusal(found: Entry) -> None:
 
 class Tiers:
     def __init__(
-        self, store: Store, shared: "SharedTier | None", scheduler: Scheduler, installation: Installation
+        self, store: Store, shared_tier: "SharedTier | None", scheduler: Scheduler, upgrades: UpgradeMonitor
     ) -> None:
         self.store = store
-        self.shared = shared
+        self.shared_tier = shared_tier
         self.cache_problem: str | None = None
         self._scheduler = scheduler
-        self._installation = installation
+        self._upgrades = upgrades
 
     def identify(self, inputs: Description) -> tuple[str, Description]:
         """The key, and the start of the description."""
-        inputs = inputs | {"translator": self._installation.fingerprint, "protocol": frames.VERSION}
+        inputs = inputs | {"translator": self._upgrades.fingerprint, "protocol": frames.VERSION}
         return make_key(inputs), keyed(inputs)
 
     def obtain(
@@ -64,7 +64,7 @@ class Tiers:
         """The entry may be a refusal, which is remembered like any other answer."""
         if found := self.store.get(task.key):
             return found, Source.DISK
-        if self.shared and (found := self.shared.get(task.key)):
+        if self.shared_tier and (found := self.shared_tier.get(task.key)):
             self._keep_answer(caller, task, found)
             return found, Source.SHARED
 
@@ -72,17 +72,17 @@ class Tiers:
             # An equal request may have finished while this one was on its way to the queue.
             if found := self.store.get(task.key):
                 return found, Source.DISK
-            self._installation.require_current()
-            with self.shared.turn(task.key) if self.shared else contextlib.nullcontext() as found:
+            self._upgrades.require_current()
+            with self.shared_tier.turn(task.key) if self.shared_tier else contextlib.nullcontext() as found:
                 if found:
                     self._keep_answer(caller, task, found)
                     return found, Source.SHARED
                 made = _make_or_refuse(description, lambda: make(callers))
                 # If the files changed meanwhile, the worker may have run other code than the key names.
-                if not self._installation.has_changed():
+                if not self._upgrades.has_changed():
                     self._keep_answer(caller, task, made)
-                    if self.shared:
-                        self.shared.put(task.key, made)
+                    if self.shared_tier:
+                        self.shared_tier.put(task.key, made)
                 return made, Source.WORKER
 
         (found, source), is_mine = self._scheduler.run(caller, task, work)

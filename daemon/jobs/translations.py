@@ -10,12 +10,12 @@ import zstandard
 from redwarp.cache.entry import Entry
 from redwarp.daemon.jobs.pool import Pool, Worker
 from redwarp.daemon.jobs.scheduler import Caller, Priority, Task
-from redwarp.daemon.jobs.speculation import Foresight
+from redwarp.daemon.jobs.speculation import SpeculativeCompiler
 from redwarp.daemon.jobs.tiers import Source, Tiers, raise_if_refusal
 from redwarp.daemon.protocol import messages
 from redwarp.daemon.protocol.frames import Fields, Kind, UnknownModule
 from redwarp.daemon.protocol.messages import KernelRequest
-from redwarp.daemon.recent import RecentModules
+from redwarp.daemon.worker.recent import RecentModules
 from redwarp.errors import RedwarpError
 
 MAX_LOADED_MODULES = 4096
@@ -38,15 +38,15 @@ class Loaded:
         self.digest = hashlib.sha256(body).hexdigest()
         self.index = b""
         self.is_source_kept = False
-        self.is_foreseen = False
+        self.has_speculated = False
 
 
-class Service:
+class Translations:
     """The payload of an entry is the reply itself, so a hit needs no worker and no parsing."""
 
-    def __init__(self, tiers: Tiers, pool: Pool, foresight: Foresight) -> None:
+    def __init__(self, tiers: Tiers, pool: Pool, speculation: SpeculativeCompiler) -> None:
         self._tiers = tiers
-        self._foresight = foresight
+        self._speculation = speculation
         self._store = tiers.store
         self._pool = pool
         # For each user, so that knowing a module's identifier gives nobody its kernels.
@@ -116,11 +116,11 @@ class Service:
         return messages.mark_compiled_now(found.payload) if is_new else found.payload
 
     def _look_ahead(self, missed: KernelRequest, loaded: Loaded, caller: Caller) -> None:
-        if not loaded.is_foreseen:
-            loaded.is_foreseen = True
+        if not loaded.has_speculated:
+            loaded.has_speculated = True
             kernels = messages.kernel_names(loaded.index)
-            guesser = self._foresight.guesser(caller, kernels)
-            self._foresight.start(
+            guesser = self._speculation.guesser(caller, kernels)
+            self._speculation.start(
                 missed, caller.user, kernels, lambda guess: self.code(guess, loaded, guesser)
             )
 

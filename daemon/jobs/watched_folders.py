@@ -7,10 +7,10 @@ import threading
 from collections import Counter
 from pathlib import Path
 
+from redwarp.daemon.config.settings import Settings
 from redwarp.daemon.jobs.precompilation import Precompiler
 from redwarp.daemon.jobs.scheduler import Caller, Priority
 from redwarp.daemon.protocol.messages import PrecompileRequest
-from redwarp.daemon.settings import Settings
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run.gpus import SOFTWARE_TARGET, find_cards
 from redwarp.interceptor.scan.files import candidates_in
@@ -23,7 +23,7 @@ ATTEMPTS = 3
 Stamp = tuple[int, int, int, int]
 
 
-class Watcher:
+class FolderWatcher:
     """It polls, because software is often on a network file system, which sends no notice of changes."""
 
     def __init__(self, settings: Settings, precompiler: Precompiler, ending: threading.Event) -> None:

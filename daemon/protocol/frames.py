@@ -12,9 +12,7 @@ from typing import NamedTuple
 from redwarp.errors import BadImage, InvalidPtx, NoTranslatableCode, RedwarpError, Refused
 
 MAGIC = b"RWRP"
-VERSION = 1
-# A program that was started before an upgrade still speaks its own version.
-OLDEST_VERSION = 1
+VERSION = 2
 HEADER = struct.Struct("<4sHHQ")
 DESCRIPTOR = struct.Struct("i")
 CREDENTIALS = struct.Struct("iII")
@@ -51,6 +49,10 @@ class UnknownModule(RedwarpError):
 
 class ProtocolError(RedwarpError):
     """A frame or its body is malformed, or past a limit."""
+
+
+class OtherVersion(ProtocolError):
+    """One side was started before an upgrade, and the other after it."""
 
 
 class Request(NamedTuple):
@@ -150,9 +152,11 @@ def _parse_header(header: bytes, limits: Mapping[int, int], other_limit: int) ->
     magic, version, code, size = HEADER.unpack(header)
     if magic != MAGIC:
         raise ProtocolError("this is not redwarp's protocol")
-    if not OLDEST_VERSION <= version <= VERSION:
-        remedy = "upgrade the daemon" if version > VERSION else "start the program again"
-        raise ProtocolError(f"protocol version {version} is not spoken here, only {VERSION}: {remedy}")
+    if version != VERSION:
+        raise OtherVersion(
+            f"this program and the daemon are of different versions of redwarp (protocols {version} and "
+            f"{VERSION}): restart the program"
+        )
     if size > (limit := limits.get(code, other_limit)):
         raise ProtocolError(f"a message of {size} bytes is over the limit of {limit}")
     return code, size
@@ -161,7 +165,13 @@ def _parse_header(header: bytes, limits: Mapping[int, int], other_limit: int) ->
 def receive(connection: socket.socket) -> tuple[int, bytes]:
     """Returns a reply's status and body."""
     while True:
-        status, size = _parse_header(_receive_exactly(connection, HEADER.size), {}, MAX_BODY_BYTES)
+        try:
+            status, size = _parse_header(_receive_exactly(connection, HEADER.size), {}, MAX_BODY_BYTES)
+        except OtherVersion:
+            raise OtherVersion(
+                f"the daemon (process {peer(connection)[0]}) is of another version of redwarp: "
+                "end it, or for a service run `redwarp daemon install` again"
+            ) from None
         body = _receive_exactly(connection, size)
         if status != Status.ALIVE:
             return status, body

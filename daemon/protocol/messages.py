@@ -35,7 +35,7 @@ class LoadRequest(NamedTuple):
         if not 1 <= count <= MAX_IMAGES:
             raise ProtocolError(f"a module has 1 to {MAX_IMAGES} images, not {count}")
         images = [fields.blob() for _ in range(count)]
-        return cls(images, 0 if fields.is_at_end() else fields.u32())
+        return cls(images, fields.u32())
 
 
 def module_identifier(load_reply: bytes) -> bytes:
@@ -68,8 +68,8 @@ class KernelRequest(NamedTuple):
     @classmethod
     def decode(cls, body: bytes) -> "KernelRequest":
         fields = Fields(body)
-        known = fields.take(IDENTIFIER_BYTES), fields.text(), fields.text(), fields.u32(), fields.text()
-        request = cls(*known, "" if fields.is_at_end() else fields.text())
+        module = fields.take(IDENTIFIER_BYTES)
+        request = cls(module, fields.text(), fields.text(), fields.u32(), fields.text(), fields.text())
         if (
             max(map(len, (request.kernel, request.target, request.program, request.options)))
             > MAX_NAME_LENGTH

@@ -6,7 +6,7 @@ import socket
 import sys
 from pathlib import Path
 
-from redwarp.daemon import inheritance, places
+from redwarp.daemon.config import inheritance, places
 from redwarp.errors import RedwarpError
 
 

@@ -17,19 +17,19 @@ import psutil
 from redwarp import __version__
 from redwarp.cache.catalogue import Catalogue
 from redwarp.cache.store import Store
-from redwarp.daemon import settings
-from redwarp.daemon.cache_actions import CacheRequest
+from redwarp.daemon.config import settings
+from redwarp.daemon.jobs.cache_actions import CacheRequest
 from redwarp.daemon.jobs.pool import Pool
 from redwarp.daemon.jobs.precompilation import Precompiler
 from redwarp.daemon.jobs.scheduler import Caller, Priority, Scheduler
-from redwarp.daemon.jobs.speculation import Foresight
+from redwarp.daemon.jobs.speculation import SpeculativeCompiler
 from redwarp.daemon.jobs.tiers import Tiers, open_shared_tier
-from redwarp.daemon.jobs.translations import Service
+from redwarp.daemon.jobs.translations import Translations
+from redwarp.daemon.jobs.upgrades import Outdated, UpgradeMonitor
 from redwarp.daemon.protocol import frames
 from redwarp.daemon.protocol.frames import Kind, ProtocolError, Reply, Request
 from redwarp.daemon.protocol.messages import PrecompileRequest
 from redwarp.daemon.server.connections import Connection, Connections
-from redwarp.daemon.upgrades import Installation, Outdated
 from redwarp.errors import RedwarpError
 
 TICK_SECONDS = 1
@@ -55,31 +55,33 @@ class Handlers:
         self._connections = connections
         self._retire = retire
         self.ending = threading.Event()
-        self._installation = Installation(setup.settings)
+        self.upgrades = UpgradeMonitor(setup.settings)
         self.settings, sources, problems = settings.read(setup.settings)
         self._store = Store(setup.cache, self.settings.cache_size)
         self._scheduler = Scheduler(self.settings.workers)
         self.pool = Pool(self.settings)
-        shared = None
+        shared_tier = None
         try:
-            shared = open_shared_tier(self.settings, self._store)
+            shared_tier = open_shared_tier(self.settings, self._store)
         except RedwarpError as error:
             problems.append(str(error))
         if problems and not must_start:
             raise RedwarpError(problems[0])
         if problems and "cache_size" not in sources:  # The limit that was meant may be far above the default.
             self._store.limit = self.settings.cache_size + self._store.ask(Catalogue.size)
-        self._installation.settings_problem = "; ".join(problems) or None
-        self._tiers = Tiers(self._store, shared, self._scheduler, self._installation)
-        self._foresight = Foresight(self._store, self.settings)
-        self._service = Service(self._tiers, self.pool, self._foresight)
-        self._precompiler = Precompiler(self._service, self._scheduler, self.pool, self.settings.workers)
+        self.upgrades.settings_problem = "; ".join(problems) or None
+        self._tiers = Tiers(self._store, shared_tier, self._scheduler, self.upgrades)
+        self._speculation = SpeculativeCompiler(self._store, self.settings)
+        self._translations = Translations(self._tiers, self.pool, self._speculation)
+        self._precompiler = Precompiler(self._translations, self._scheduler, self.pool, self.settings.workers)
         self._cache_turns = defaultdict[int, threading.Lock](threading.Lock)
         self._started = time.monotonic()
         self._watch_rounds: Callable[[], int] = lambda: 0
         self._by_kind: dict[int, Callable[[Request, Connection], Reply]] = {
             Kind.LOAD: self._load,
-            Kind.KERNEL: lambda request, connection: self._service.kernel(request.body, _caller(connection)),
+            Kind.KERNEL: lambda request, connection: self._translations.kernel(
+                request.body, _caller(connection)
+            ),
             Kind.STATUS: self._status,
             Kind.PRECOMPILE: self._precompile,
             Kind.CACHE: self._cache,
@@ -87,14 +89,14 @@ class Handlers:
         }
 
     def start(self) -> None:
-        if problem := self._installation.settings_problem:
+        if problem := self.upgrades.settings_problem:
             log.error("doing without the settings that are wrong: %s", problem)
         threading.Thread(target=self._keep_house, daemon=True).start()
         if self.settings.watch:
             threading.Thread(target=self._watch, daemon=True).start()
 
     def close(self) -> None:
-        self._foresight.close()
+        self._speculation.close()
         self.pool.close()
         self._store.flush()
 
@@ -105,11 +107,11 @@ class Handlers:
 
     def _load(self, request: Request, connection: Connection) -> bytes:
         # Hits on kernels skip this check, but every program loads a module before it can have one.
-        self._installation.require_recent()
-        return self._service.load(request.body, _caller(connection))
+        self.upgrades.require_recent()
+        return self._translations.load(request.body, _caller(connection))
 
     def _precompile(self, request: Request, connection: Connection) -> Generator[bytes, None, None]:
-        self._installation.require_current()
+        self.upgrades.require_current()
         caller = _caller(connection)._replace(priority=Priority.PRECOMPILE)
         steps = self._precompiler.run(PrecompileRequest.decode(request.body), request.file(), caller)
         with contextlib.closing(steps):
@@ -121,10 +123,8 @@ class Handlers:
                     raise ConnectionAbortedError
 
     def _cache(self, request: Request, connection: Connection) -> bytes:
-        self._installation.require_current()
-        asked = CacheRequest(
-            self._store, lambda: self._installation.fingerprint, _viewer(connection), request
-        )
+        self.upgrades.require_current()
+        asked = CacheRequest(self._store, lambda: self.upgrades.fingerprint, _viewer(connection), request)
         with self._cache_turns[connection.user]:
             return json.dumps(asked.answer()).encode()
 
@@ -135,7 +135,7 @@ class Handlers:
         return frames.u32(os.getpid())
 
     def _status(self, _request: Request, connection: Connection) -> bytes:
-        self._installation.require_current()
+        self.upgrades.require_current()
         viewer = _viewer(connection)
         is_blocked = os.path.exists(self._store.files.root) and not os.access(self._store.files.root, os.W_OK)
         status: dict[str, Any] = {
@@ -143,7 +143,7 @@ class Handlers:
             "version": __version__,
             "protocol": frames.VERSION,
             **{name: str(value) for name, value in self._setup._asdict().items()},
-            "settings_problem": self._installation.settings_problem,
+            "settings_problem": self.upgrades.settings_problem,
             "uptime_seconds": round(time.monotonic() - self._started, 1),
             "clients": self._connections.count(viewer) - 1,
             "workers": len(self.pool),
@@ -151,16 +151,16 @@ class Handlers:
             "cache_size_bytes": self._store.ask(Catalogue.size),
             "cache_limit_bytes": self._store.limit,
             "cache_problem": "it is read-only" if is_blocked else self._tiers.current_cache_problem(),
-            "shared": self._tiers.shared and self._tiers.shared.status(),
+            "shared": self._tiers.shared_tier and self._tiers.shared_tier.status(),
             "watch_rounds": self._watch_rounds(),
             "requests": self._scheduler.describe(viewer),
         }
         return frames.text(json.dumps(status))
 
     def _watch(self) -> None:
-        from redwarp.daemon.jobs.watched_folders import Watcher
+        from redwarp.daemon.jobs.watched_folders import FolderWatcher
 
-        watcher = Watcher(self.settings, self._precompiler, self.ending)
+        watcher = FolderWatcher(self.settings, self._precompiler, self.ending)
         self._watch_rounds = lambda: watcher.rounds
         try:
             watcher.run()
@@ -176,7 +176,7 @@ class Handlers:
             try:
                 self._store.flush()
                 self.pool.dismiss_idle()
-                self._service.forget_unused()
+                self._translations.forget_unused()
                 libc.malloc_trim(0)
                 if time.monotonic() > next_sweep:
                     next_sweep = time.monotonic() + SWEEP_SECONDS

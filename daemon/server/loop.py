@@ -12,13 +12,12 @@ import time
 from queue import SimpleQueue
 
 from redwarp import __version__
-from redwarp.daemon import listener
-from redwarp.daemon.protocol import frames
-from redwarp.daemon.protocol.frames import Kind, ProtocolError, Reply, Request, Status
+from redwarp.daemon.jobs.upgrades import Outdated
+from redwarp.daemon.protocol import frames, listener
+from redwarp.daemon.protocol.frames import Kind, OtherVersion, ProtocolError, Reply, Request, Status
 from redwarp.daemon.server import systemd
 from redwarp.daemon.server.connections import Connection, Connections
 from redwarp.daemon.server.handlers import Handlers, Setup
-from redwarp.daemon.upgrades import Outdated
 from redwarp.errors import RedwarpError
 
 # How long a client may pause in the middle of a frame.
@@ -161,8 +160,7 @@ class Server:
 
     def _converse(self, connection: Connection) -> None:
         try:
-            while self._answer_next(connection):
-                pass
+            self._answer_all(connection)
         except ProtocolError as error:
             self._turn_away(connection, error)
         except Outdated:
@@ -175,6 +173,14 @@ class Server:
             self._turn_away(connection, RedwarpError(f"internal error in the daemon: {error!r}"))
         finally:
             self._connections.close(connection)
+
+    def _answer_all(self, connection: Connection) -> None:
+        try:
+            while self._answer_next(connection):
+                pass
+        except OtherVersion:
+            self._handlers.upgrades.require_current()  # The daemon may be the older of the two.
+            raise
 
     def _answer_next(self, connection: Connection) -> bool:
         def handle(request: Request) -> Reply:

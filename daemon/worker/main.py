@@ -20,8 +20,8 @@ from collections.abc import Generator, Iterator
 from redwarp.daemon.protocol import frames
 from redwarp.daemon.protocol.frames import Kind, Reply, Request, blob, u32
 from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest, PrecompileRequest
-from redwarp.daemon.recent import RecentModules
 from redwarp.daemon.worker import indexing, translation
+from redwarp.daemon.worker.recent import RecentModules
 from redwarp.errors import RedwarpError, ToolchainError
 from redwarp.names import demangle
 from redwarp.ptx.module import Module
@@ -117,8 +117,8 @@ def main(scratch: str, memory_limit: int) -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), sys.stdin.fileno())
     os.environ["TMPDIR"] = scratch
-    watcher = threading.Thread(target=_end_with_daemon, args=[connection, scratch], daemon=True)
-    watcher.start()
+    hang_up_thread = threading.Thread(target=_end_with_daemon, args=[connection, scratch], daemon=True)
+    hang_up_thread.start()
     _limit(resource.RLIMIT_DATA, memory_limit)
     _limit(resource.RLIMIT_CORE, 0)  # A core file would hold the user's code.
     translator = Translator(memory_limit)
@@ -126,7 +126,7 @@ def main(scratch: str, memory_limit: int) -> None:
         while True:
             with frames.next_request(connection) as request, _existing(scratch):
                 frames.answer(connection, request, translator.handle)
-    watcher.join()
+    hang_up_thread.join()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from redwarp import configuration
 from redwarp.errors import RedwarpError
 from redwarp.folders import runtime_directory
 
@@ -42,7 +43,11 @@ def _rocm_settings(environment: dict[str, str]) -> dict[str, str]:
     from redwarp.interceptor.run.rocm import find_rocm
 
     rocm = find_rocm(environment)
-    paths = {"REDWARP_HIP": rocm.hip, "REDWARP_LIBSTDCXX": rocm.libstdcxx} if rocm else {}
+    paths = (
+        {configuration.HIP.variable: rocm.hip, configuration.LIBSTDCXX.variable: rocm.libstdcxx}
+        if rocm
+        else {}
+    )
     return {name: str(path) for name, path in paths.items() if path}
 
 
@@ -75,14 +80,18 @@ def driver_environment(gpu: str) -> dict[str, str]:
         environment |= _rocm_settings(environment)
     libraries = _libraries_for_loader()
     _put_first(environment, "LD_LIBRARY_PATH", libraries)
-    if environment.get("REDWARP_AUDIT") != "0":
+    if environment.get(configuration.AUDIT.variable) != "0":
         _put_first(environment, "LD_AUDIT", libraries / AUDIT_LIBRARY.relative_to(LIBRARIES))
     return environment | {
         "TRITON_LIBCUDA_PATH": str(libraries),
-        "REDWARP_GPU": gpu,
-        "REDWARP_PYTHON": sys.executable,
+        configuration.GPU.variable: gpu,
+        configuration.PYTHON.variable: sys.executable,
     }
 
 
 def program_environment(gpu: str, daemon_socket: Path) -> dict[str, str]:
-    return driver_environment(gpu) | {"REDWARP_SOCKET": str(daemon_socket)}
+    return driver_environment(gpu) | {configuration.SOCKET.variable: str(daemon_socket)}
+
+
+def timeout_setting(seconds: float | None) -> dict[str, str]:
+    return {configuration.KERNEL_TIMEOUT_MS.variable: str(max(1, round(seconds * 1000)))} if seconds else {}

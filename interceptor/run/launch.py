@@ -1,6 +1,6 @@
 """Starts a program with its streams, signals and exit status passed through."""
 
-import _ctypes  # ctypes proper would add a tenth to a short run
+import ctypes
 import errno
 import os
 import signal
@@ -66,8 +66,7 @@ def _become(path: str, arguments: Sequence[str], environment: Mapping[str, str])
 
 def _die_with(parent: int) -> None:
     """SIGKILL cannot be forwarded, so the kernel is asked to do it."""
-    prctl = _ctypes.dlsym(_ctypes.dlopen("libc.so.6"), "prctl")
-    _ctypes.call_function(prctl, (PR_SET_PDEATHSIG, int(signal.SIGKILL)))
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != parent:
         os._exit(1)
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from redwarp import configuration
+
 OLDEST_VERSION = (5, 7)
 NEWEST_MAJOR = 7
 # Those that are known come first, as in driver/hip.c.
@@ -56,7 +58,7 @@ def _is_too_old(library: Path) -> bool:
 
 
 def _find_library(environment: Mapping[str, str], root: Path) -> Path | None:
-    if chosen := environment.get("REDWARP_HIP"):
+    if chosen := environment.get(configuration.HIP.variable):
         return Path(chosen)
     candidates = (folder / name for folder in _folders(environment, root) for name in SONAMES)
     # One that is too old is a last resort, about which the driver will complain.

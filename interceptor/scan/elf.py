@@ -30,15 +30,22 @@ class Wrapper(NamedTuple):
     among_code: bool
 
 
+def parse(source: bytes, links_only: bool = False) -> lief.ELF.Binary:
+    """With `links_only` it leaves out symbols and relocations, which take most of the time."""
+    lief.logging.disable()
+    config = lief.ELF.ParserConfig()
+    config.parse_notes = config.parse_overlay = False
+    config.parse_symbol_versions = config.parse_symtab_symbols = False
+    config.parse_dyn_symbols = config.parse_relocations = not links_only
+    binary = lief.ELF.parse(source, config)
+    if binary is None:
+        raise _damaged("its headers cannot be read")
+    return binary
+
+
 class HostElf:
     def __init__(self, data: bytes) -> None:
-        lief.logging.disable()
-        config = lief.ELF.ParserConfig()
-        config.parse_notes = config.parse_overlay = False
-        config.parse_symbol_versions = config.parse_symtab_symbols = False
-        binary = lief.ELF.parse(data, config)
-        if binary is None:
-            raise _damaged("its headers cannot be read")
+        binary = parse(data)
         self.data = data
         self._binary = binary
         self._segments = [part for part in binary.segments if part.type == lief.ELF.Segment.TYPE.LOAD]

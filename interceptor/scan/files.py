@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from redwarp.errors import BadImage, RedwarpError
 from redwarp.ptx import cubin, fatbin
 from redwarp.ptx.fatbin import Fatbin
-from redwarp.ptx.images import ends_with_prebuilt_library, module_from_text
+from redwarp.ptx.images import decoded, ends_with_prebuilt_library, module_from_text
 from redwarp.ptx.module import Module
 from redwarp.sass.images import load_module
 
@@ -75,8 +75,7 @@ class FoundModule:
 
     def load(self, prefer_sass: bool = False) -> Module:
         if self.text_name:
-            text = self.bare_image.partition(b"\0")[0].decode(errors="replace")
-            return module_from_text(text, self.text_name)
+            return module_from_text(decoded(self.bare_image), self.text_name)
         return load_module(self.images, prefer_sass)
 
 

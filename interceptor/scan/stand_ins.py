@@ -1,14 +1,15 @@
 """What redwarp offers in place of NVIDIA's libraries, as the built files themselves tell."""
 
 import functools
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+import lief
 
 from redwarp.interceptor.run.environment import LIBRARIES
+from redwarp.interceptor.scan import elf
 
 # A function that only returns "not supported" lies in it, or is weak so that a real one can displace it.
 STUB_SECTION = "redwarp_missing"
@@ -29,16 +30,13 @@ def stand_in_for(library: str) -> Path | None:
 @functools.cache
 def exported_functions(stand_in: Path) -> Mapping[str, bool]:
     """Whether each is real."""
-    with open(stand_in, "rb") as file:
-        elf = ELFFile(file)
-        stubs = elf.get_section_index(STUB_SECTION)
-        symbols = elf.get_section_by_name(".dynsym")
-        assert isinstance(symbols, SymbolTableSection)
-        return {
-            symbol.name: symbol["st_shndx"] != stubs and symbol["st_info"]["bind"] != "STB_WEAK"
-            for symbol in symbols.iter_symbols()
-            if symbol["st_shndx"] != "SHN_UNDEF"
-        }
+    binary = elf.parse(stand_in.read_bytes())
+    stubs = [number for number, section in enumerate(binary.sections) if section.name == STUB_SECTION]
+    return {
+        os.fsdecode(symbol.name): symbol.shndx not in stubs and symbol.binding != lief.ELF.Symbol.BINDING.WEAK
+        for symbol in binary.dynamic_symbols
+        if symbol.shndx
+    }
 
 
 def is_placeholder(stand_in: Path) -> bool:

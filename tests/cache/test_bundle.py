@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from redwarp.cache import bundle, entry
 from redwarp.cache.bundle import BadBundle
 from redwarp.cache.entry import Entry, keyed, make_key
-from redwarp.daemon.client.cache import ask_cache
 from redwarp.errors import RedwarpError
+from redwarp.tools.commands.cache.request import ask_cache
 
 ENTRIES = [
     (make_key(inputs), Entry(keyed(inputs), b"code of " + inputs["kernel"].encode()))

@@ -11,8 +11,8 @@ import valkey
 
 from redwarp.cache.entry import Entry, make_key
 from redwarp.cache.shared_tier import SharedTier
-from redwarp.daemon.client.cache import ask_cache
 from redwarp.daemon.client.requests import daemon_status
+from redwarp.tools.commands.cache.request import ask_cache
 from support.caches import fetch
 from support.installed import from_conda_forge
 from support.waiting import wait_until

@@ -4,8 +4,9 @@ import struct
 
 import pytest
 
-from redwarp.tools.conformance.driver import DriverError, Launch
+from redwarp.tools.conformance.driver import Launch
 from redwarp.tools.conformance.kernel import header
+from redwarp.tools.cuda import DriverError
 from support.ptx_runner import f32
 
 

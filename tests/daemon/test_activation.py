@@ -11,8 +11,8 @@ import pytest
 
 from redwarp import folders
 from redwarp.cache.store import Store
-from redwarp.daemon import places
 from redwarp.daemon.client.requests import daemon_status
+from redwarp.daemon.config import places
 from redwarp.tools.commands.doctor.software import check_daemon
 from support.caches import fetch, watched_compiler
 from support.redwarp import REDWARP

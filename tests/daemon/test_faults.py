@@ -13,10 +13,11 @@ import time
 import psutil
 import pytest
 
-from redwarp.daemon.client.cache import ask_cache
-from redwarp.daemon.client.requests import daemon_status, ensure_daemon
+from redwarp.daemon.client.requests import daemon_status
+from redwarp.daemon.client.start import ensure_daemon
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run.environment import program_environment
+from redwarp.tools.commands.cache.request import ask_cache
 from support import samples
 from support.caches import FOUR_RESULTS, fetch, four_kernels, load_request, watched_compiler
 from support.redwarp import REDWARP, TIMEOUT_SECONDS, run_program

@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 from redwarp import folders
-from redwarp.daemon import inheritance, places
-from redwarp.daemon.client.requests import daemon_status, ensure_daemon, status_at
+from redwarp.daemon.client.requests import daemon_status, status_at
+from redwarp.daemon.client.start import ensure_daemon
+from redwarp.daemon.config import inheritance, places
 from support.caches import FOUR_RESULTS, fetch, four_kernels
 from support.redwarp import REDWARP, run_program
 from support.waiting import has_ended

@@ -14,8 +14,6 @@ from support.caches import FOUR_RESULTS, four_kernels, json_of
 from support.machine import throwaway_machine
 from support.redwarp import REDWARP
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a machine with accounts")
-
 SOCKET = "/run/redwarp/daemon.sock"
 SOFT = {"REDWARP_GPU": "soft"}
 PROGRAM = "/tmp/simulation"
@@ -23,6 +21,9 @@ PROGRAM = "/tmp/simulation"
 
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
+    if os.geteuid() != 0:
+        give_up = pytest.fail if os.environ.get("REDWARP_TEST_ROOT") else pytest.skip
+        give_up("only root can make a machine with accounts")
     with throwaway_machine(tmp_path_factory.mktemp("machine")) as machine:
         for name in ("translator", "alice", "bob"):
             machine.add_user(name)

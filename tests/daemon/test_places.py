@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from redwarp import folders
-from redwarp.daemon import places
+from redwarp.daemon.config import places
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
+from redwarp.daemon.config.settings import Settings
 from redwarp.daemon.jobs.pool import Pool
 from redwarp.daemon.jobs.scheduler import Caller, Priority
 from redwarp.daemon.protocol.frames import Kind
-from redwarp.daemon.settings import Settings
 from redwarp.errors import RedwarpError
 from support.waiting import has_ended, wait_until
 

@@ -5,10 +5,11 @@ import signal
 
 import pytest
 
-from redwarp.daemon.client.cache import ask_cache
 from redwarp.daemon.client.precompile import precompile
-from redwarp.daemon.client.requests import daemon_status, ensure_daemon
+from redwarp.daemon.client.requests import daemon_status
+from redwarp.daemon.client.start import ensure_daemon
 from redwarp.errors import RedwarpError
+from redwarp.tools.commands.cache.request import ask_cache
 from support import samples
 from support.caches import watched_compiler
 from support.waiting import wait_until

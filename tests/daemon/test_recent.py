@@ -1,7 +1,7 @@
 import pytest
 
 from redwarp.daemon.protocol.frames import UnknownModule
-from redwarp.daemon.recent import RecentModules
+from redwarp.daemon.worker.recent import RecentModules
 
 
 @pytest.mark.parametrize("budget", [{"max_count": 2, "max_bytes": 999}, {"max_count": 9, "max_bytes": 25}])

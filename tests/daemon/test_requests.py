@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from redwarp.daemon.client.cache import ask_cache
 from redwarp.daemon.client.requests import Client, daemon_status
 from redwarp.daemon.protocol import messages
 from redwarp.daemon.protocol.frames import Fields, Kind, UnknownModule
 from redwarp.daemon.protocol.messages import KernelRequest, LoadFlags, LoadRequest, Origin
 from redwarp.errors import BadImage, InvalidPtx, RedwarpError, Refused
+from redwarp.tools.commands.cache.request import ask_cache
 from support import samples
 from support.redwarp import redwarp
 

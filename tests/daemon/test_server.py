@@ -13,9 +13,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from redwarp.daemon import listener
-from redwarp.daemon.client.requests import Client, daemon_status, ensure_daemon
-from redwarp.daemon.protocol import frames, messages
+from redwarp.daemon.client.requests import Client, daemon_status
+from redwarp.daemon.client.start import ensure_daemon
+from redwarp.daemon.protocol import frames, listener, messages
 from redwarp.daemon.protocol.frames import Kind, Status
 from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest
 from redwarp.daemon.server import connections, loop
@@ -30,7 +30,7 @@ from support.waiting import has_ended, wait_until
 LOAD = LoadRequest([samples.module(samples.kernel("first")).encode()]).encode()
 
 
-def header(magic=b"RWRP", version=1, kind=1, size=0):
+def header(magic=b"RWRP", version=2, kind=1, size=0):
     return struct.pack("<4sHHQ", magic, version, kind, size)
 
 
@@ -112,7 +112,8 @@ def test_an_edited_translator_gets_a_new_daemon_and_new_entries(empty_cache, tmp
     ("frame", "cause"),
     [
         (b"GET / HTTP/1.0\r\n", "not redwarp's protocol"),
-        (header(version=2), "version 2"),
+        (header(version=1), "restart the program"),
+        (header(version=3), "restart the program"),
         (header(size=1 << 40), "over the limit"),
         (header(kind=2, size=1 << 25), "over the limit"),
         (b"?", "not redwarp's protocol"),

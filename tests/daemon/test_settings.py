@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from redwarp.daemon import settings
+from redwarp.daemon.config import settings
 from redwarp.errors import RedwarpError
 from support.redwarp import redwarp
 

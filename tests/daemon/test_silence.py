@@ -11,13 +11,14 @@ import psutil
 import pytest
 
 from redwarp import folders
-from redwarp.daemon import places
 from redwarp.daemon.client import link
-from redwarp.daemon.client.cache import ask_cache
 from redwarp.daemon.client.link import Link, SilentDaemon
-from redwarp.daemon.client.requests import daemon_status, ensure_daemon
+from redwarp.daemon.client.requests import daemon_status
+from redwarp.daemon.client.start import ensure_daemon
 from redwarp.daemon.client.stop import stop_daemons
+from redwarp.daemon.config import places
 from redwarp.interceptor.run.environment import program_environment
+from redwarp.tools.commands.cache.request import ask_cache
 from redwarp.tools.commands.doctor.software import check_daemon
 from support.caches import FOUR_RESULTS, fetch, four_kernels, watched_compiler
 from support.redwarp import redwarp, run_program

@@ -8,7 +8,8 @@ import pytest
 from cuda.bindings import nvrtc
 from end_to_end import random_calls
 
-from redwarp.tools.conformance.driver import DriverError, Launch
+from redwarp.tools.conformance.driver import Launch
+from redwarp.tools.cuda import DriverError
 from support.ptx_runner import open_gpu
 from support.redwarp import GPU
 

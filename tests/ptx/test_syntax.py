@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from redwarp.errors import RedwarpError
 from redwarp.ptx.images import load_module, module_from_text
 from redwarp.ptx.module import layout
 from redwarp.ptx.printer import print_instruction
@@ -250,9 +251,7 @@ RESAVED = {
     "crlf": HANDWRITTEN.replace("\n", "\r\n").encode(),
     "cr": HANDWRITTEN.replace("\n", "\r").encode(),
     "bom": HANDWRITTEN.encode("utf-8-sig"),
-    "utf-16": HANDWRITTEN.encode("utf-16"),
     "latin-1 comment": f"// d\u00e9j\u00e0 vu\n{HANDWRITTEN}".encode("latin-1"),
-    "ctrl-z": HANDWRITTEN.encode() + b"\x1a",
     "nul-terminated": HANDWRITTEN.encode() + b"\0left over",
     "line markers": f'# 1 "a.ptx"\n{HANDWRITTEN}#line 7 "b.ptx"'.encode(),
     "comments between tokens": HANDWRITTEN.replace(", %", ",/*;*/%").encode(),
@@ -263,6 +262,18 @@ RESAVED = {
 @pytest.mark.parametrize("way", RESAVED)
 def test_the_way_a_file_is_saved_changes_nothing(way):
     assert meaning(load_module([RESAVED[way]])) == meaning(module_from_text(HANDWRITTEN))
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        pytest.param(HANDWRITTEN.encode("utf-16"), "PTX text in UTF-8", id="utf-16"),
+        pytest.param(HANDWRITTEN.encode() + b"\x1a", r"module.ptx:\d+: .*\\x1a", id="ctrl-z"),
+    ],
+)
+def test_what_cannot_be_read_is_named(image, cause):
+    with pytest.raises(RedwarpError, match=cause):
+        load_module([image])
 
 
 def test_debug_lines_are_passed_over():

@@ -6,10 +6,11 @@ import random
 import numpy as np
 import pytest
 
+from redwarp.tools.cuda import as_argument
 from support import random_ir
 from support.amd_manual import Operand, interesting_bits
 from support.amdgpu import FAMILIES, build, run_tool
-from support.hip import as_argument, software_gpu
+from support.hip import software_gpu
 
 LANES, FUNCTIONS, STEPS = 128, 4, 150
 ON_GPU = """

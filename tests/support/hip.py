@@ -5,54 +5,26 @@ import functools
 import os
 import shutil
 import tempfile
-from ctypes import byref, c_size_t, c_uint64, c_void_p
+from ctypes import c_size_t
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
+from redwarp.tools import cuda
+
 LIBRARIES = Path(__file__).resolve().parents[2] / "softgpu" / "lib"
 FRONT = LIBRARIES / "libredwarp-softgpu.so"
-COPY_DEFAULT = 4
-
-
-class HipError(Exception):
-    def __init__(self, function, code):
-        super().__init__(f"{function} returned {code}")
-        self.code = code
-
-
-def as_argument(value):
-    if isinstance(value, np.ndarray):
-        return c_void_p(value.ctypes.data)
-    return c_uint64(value) if isinstance(value, int) else value
+COPY_DEFAULT = cuda.HIP_COPY_BY_ADDRESS
+HipError = cuda.DriverError
 
 
 def three(extent):
     return (*extent, 1, 1)[:3] if isinstance(extent, tuple) else (extent, 1, 1)
 
 
-class Hip:
-    """`hip.Malloc(...)` calls hipMalloc and raises on an error; `hip.status("Malloc", ...)` returns it."""
-
-    def __init__(self, path):
-        self.library = ctypes.CDLL(str(path))
-
-    def status(self, name, *arguments):
-        return getattr(self.library, "hip" + name)(*map(as_argument, arguments))
-
-    def __getattr__(self, name):
-        def call(*arguments):
-            if code := self.status(name, *arguments):
-                raise HipError("hip" + name, code)
-
-        return call
-
-    def get(self, name, *arguments, kind=c_uint64):
-        """Calls a function whose first parameter receives its result."""
-        result = kind()
-        getattr(self, name)(byref(result), *arguments)
-        return result.value
+class Hip(cuda.Hip):
+    """With NumPy's arrays for memory."""
 
     def identity(self):
         """The first device's name with its modes, whether it is integrated, and the lanes of its waves."""
@@ -65,13 +37,13 @@ class Hip:
         return self.get("StreamCreateWithPriority", flags, 0)
 
     def upload(self, array):
-        pointer = self.get("Malloc", array.nbytes)
-        self.Memcpy(pointer, array, array.nbytes, COPY_DEFAULT)
+        pointer = self.allocate(array.nbytes)
+        self.copy(pointer, array, array.nbytes)
         return pointer
 
     def download(self, pointer, count, dtype=np.uint32):
         array = np.empty(count, dtype)
-        self.Memcpy(array, pointer, array.nbytes, COPY_DEFAULT)
+        self.copy(array, pointer, array.nbytes)
         return array
 
     def pinned(self, count, dtype=np.uint32):
@@ -81,15 +53,14 @@ class Hip:
 
     @functools.cache  # noqa: B019  (a Hip lives as long as its process)
     def module(self, code):
-        return self.get("ModuleLoadData", code)
+        return self.load(code)
 
     def function(self, code, name):
-        return self.get("ModuleGetFunction", self.module(code), name.encode())
+        return self.kernel(self.module(code), name)
 
     def launch(self, function, *arguments, grid=1, block=32, shared=0, stream=0):
-        values = [c_size_t(argument) for argument in arguments]
-        pointers = (c_void_p * len(values))(*map(ctypes.addressof, values))
-        self.ModuleLaunchKernel(function, *three(grid), *three(block), shared, stream, pointers, 0)
+        values = [bytes(c_size_t(argument)) for argument in arguments]
+        self.start(function, three(grid), three(block), values, shared, stream)
 
     def run(self, code, name, *arguments, **shape):
         """Runs a kernel to its end. Arrays are copied to the device, and back into themselves."""
@@ -100,7 +71,7 @@ class Hip:
             self.launch(self.function(code, name), *values, stream=stream, **shape)
             self.StreamSynchronize(stream)
             for i, array in arrays.items():
-                self.Memcpy(array, values[i], array.nbytes, COPY_DEFAULT)
+                self.copy(array, values[i], array.nbytes)
         finally:
             self.StreamDestroy(stream)
             for i in arrays:

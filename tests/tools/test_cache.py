@@ -8,7 +8,7 @@ import pytest
 
 from redwarp.cache.entry import Entry, keyed, make_key
 from redwarp.cache.store import Store
-from redwarp.daemon.upgrades import translator_fingerprint
+from redwarp.daemon.jobs.upgrades import translator_fingerprint
 from support import samples
 from support.caches import fetch
 from support.redwarp import redwarp

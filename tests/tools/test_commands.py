@@ -9,7 +9,7 @@ import pytest
 
 from redwarp import __version__
 from redwarp.tools.cli.output import print_table
-from redwarp.tools.cli.verbs import VERBS, make_parser
+from redwarp.tools.commands import VERBS, make_parser
 from redwarp.version import describe_sources
 from support.nvidia import ROOT
 from support.redwarp import REDWARP

@@ -272,7 +272,8 @@ def test_precompile_takes_a_folder_and_a_programs_libraries(command, empty_cache
     )
 
 
-def test_progress_is_shown_on_a_terminal():
+def test_progress_is_shown_on_a_terminal(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
     screen, terminal = pty.openpty()
     subprocess.run([REDWARP, "precompile", fatbin()], stdout=terminal, stderr=terminal, check=True)
     os.close(terminal)
@@ -280,4 +281,4 @@ def test_progress_is_shown_on_a_terminal():
     with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as file:
         while chunk := file.read(4096):
             shown += chunk
-    assert b"] 1 of 1 kernel" in shown
+    assert b" 1 of 1 kernel" in shown

@@ -8,7 +8,7 @@ import struct
 import pytest
 
 from redwarp.errors import RedwarpError
-from redwarp.tools.capture_file import HEADER, Flags, parse, read_capture
+from redwarp.tools.commands.replay.capture_file import HEADER, Flags, parse, read_capture
 from redwarp.tools.commands.replay.differences import places
 from redwarp.tools.commands.replay.pointers import Move, Relocation
 from support import scanned

@@ -1,6 +1,5 @@
 """`redwarp run` as a wrapper: with and without a report, a program must not notice it."""
 
-import itertools
 import json
 import os
 import pty
@@ -12,11 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from redwarp.daemon import places
+from redwarp.daemon.config import places
 from redwarp.interceptor.run import gpus
-from redwarp.tools.cli.verbs import make_parser
-from redwarp.tools.commands.run.command import run_options
-from redwarp.tools.commands.run.program import plain_options
 from support import scanned
 from support.redwarp import REDWARP, redwarp, run_program
 
@@ -202,18 +198,6 @@ def test_a_report_that_cannot_be_written_fails_before_the_run(tmp_path):
     assert "cannot write the report" in result.stderr
 
 
-@pytest.mark.parametrize("variable", ["", "soft", "soft:gfx1030"])
-def test_the_quick_reading_of_arguments_agrees_with_argparse(monkeypatch, variable):
-    monkeypatch.setenv("REDWARP_GPU", variable)
-    words = ["--gpu", "amd", "--", "--sync", "program", ""]
-    lines = [list(line) for size in range(5) for line in itertools.product(words, repeat=size)]
-    plain = [(line, options) for line in lines if (options := plain_options(line))]
-    assert ["--gpu", "amd", "--", "program"] in [line for line, _ in plain]
-    parser = make_parser(["run"])
-    for line, options in plain:
-        assert vars(run_options(parser.parse_args(["run", *line]))) == vars(options)
-
-
 def test_a_dead_daemons_socket_does_not_stop_a_run(empty_cache):
     with socket.socket(socket.AF_UNIX) as dead:
         dead.bind(str(places.socket_path()))
@@ -241,7 +225,7 @@ def test_run_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "redwarp.interceptor.run.launch" in imported
     assert not imported & {"redwarp.ptx", "redwarp.recompile", "lief", "psutil", "subprocess", "dataclasses"}
-    assert not imported & {"json", "shutil", "hashlib", "typing", "socket", "ctypes", "argparse"}
+    assert not imported & {"json", "shutil", "hashlib", "typing", "socket", "rich"}
 
 
 @pytest.mark.parametrize(("launched", "explained"), [(["_Z4blurPf", "sc\x1bale"], True), ([], False)])

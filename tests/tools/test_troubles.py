@@ -12,8 +12,8 @@ import subprocess
 import psutil
 import pytest
 
-from redwarp.daemon import places
 from redwarp.daemon.client import link
+from redwarp.daemon.config import places
 from redwarp.tools.commands.run.failure_summary import FailedRun, explain
 from redwarp.tools.commands.run.progress import CompileProgress
 from support.redwarp import REDWARP, redwarp, run_program
@@ -23,7 +23,7 @@ AWAIT, WARM_UP = "_Z5awaitPVi", "_Z7warm_upPi"
 RUN = ["run", "--gpu", "soft"]
 
 
-def last_words(result):
+def failure_summary(result):
     return result.stderr.rpartition("redwarp: ")[2]
 
 
@@ -33,31 +33,31 @@ def test_a_failure_of_the_programs_own_gets_no_words(troubles):
 
 
 def test_a_refused_kernel_is_the_likely_cause(troubles):
-    words = last_words(redwarp(*RUN, troubles, "refused"))
+    words = failure_summary(redwarp(*RUN, troubles, "refused"))
     assert all(
         part in words for part in ("status 3", "count_events(unsigned int*)", "%pm0", "redwarp inspect")
     )
 
 
-def test_an_unsupported_call_is_in_the_last_words_and_the_report(troubles):
+def test_an_unsupported_call_is_in_the_failure_summary_and_the_report(troubles):
     run = run_program(troubles, "unsupported")
     assert run.report["unsupported"] == ["cuGraphicsUnregisterResource"]
-    assert "cuGraphicsUnregisterResource: there is no graphics" in last_words(run)
+    assert "cuGraphicsUnregisterResource: there is no graphics" in failure_summary(run)
 
 
 def test_a_fault_leads_to_sync_which_names_the_launch(troubles):
-    words = last_words(redwarp(*RUN, troubles, "fault"))
+    words = failure_summary(redwarp(*RUN, troubles, "fault"))
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in words
     assert "--sync" in words
     result = redwarp(*RUN, "--sync", troubles, "fault")
     assert result.returncode == 3
-    assert "stray(int*) gave CUDA_ERROR_ILLEGAL_ADDRESS (launch 2, grid 1 x 1 x 1" in last_words(result)
+    assert "stray(int*) gave CUDA_ERROR_ILLEGAL_ADDRESS (launch 2, grid 1 x 1 x 1" in failure_summary(result)
 
 
 def test_a_gpu_that_cannot_be_opened_leads_to_the_doctor(troubles):
     result = redwarp("run", "--gpu", "amd", troubles, "own", env={"REDWARP_HIP": "/absent/libamdhip64.so"})
-    assert "no GPU could be opened" in last_words(result)
-    assert "redwarp doctor" in last_words(result)
+    assert "no GPU could be opened" in failure_summary(result)
+    assert "redwarp doctor" in failure_summary(result)
 
 
 def test_a_timeout_names_the_hanging_kernel_and_not_the_one_behind_it(troubles):
@@ -190,7 +190,7 @@ def test_progress_is_rare_and_silent_for_cached_kernels(capsys):
     assert at(60.0) == ""
 
 
-def test_last_words_keep_a_strangers_text_to_one_line(capsys):
+def test_failure_summary_keep_a_strangers_text_to_one_line(capsys):
     refusals = [line("refused", kernel=f"k{number}\x1b[2J", reason="a\nredwarp: b") for number in range(7)]
     explain(FailedRun("./a b", 1, False, None, refusals))
     lines = capsys.readouterr().err.splitlines()

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from redwarp import configuration
 from redwarp.daemon.client.requests import daemon_status
 from redwarp.tools.benchmarks.startup import REDWARP
 from redwarp.tools.cli.output import print_table
@@ -52,7 +53,7 @@ def measure(program: list[str], folder: Path, daemon: psutil.Process) -> list[st
 def main(program: list[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ["REDWARP_CACHE_DIR"] = str(folder / "cache")
+        os.environ[configuration.CACHE_DIR.variable] = str(folder / "cache")
         compiler = ["gcc", "-D_GNU_SOURCE", "-O2", "-shared", "-fPIC"]
         subprocess.run([*compiler, SAMPLER, "-o", folder / "sampler.so"], check=True)
         subprocess.run([REDWARP, "daemon", "start"], check=True)

@@ -6,17 +6,15 @@ Each kernel is a loop round eight instructions, and only those are counted. Fail
 arithmetic falls below the target. REDWARP_SOFTGPU applies, as in `REDWARP_SOFTGPU=vector_bits=256`.
 """
 
-import ctypes
 import sys
 import time
-from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
 
 from redwarp import softgpu
-from redwarp.errors import RedwarpError
 from redwarp.recompile.llvm.toolchain import to_code_object
 from redwarp.recompile.targets import find_target
 from redwarp.tools.cli.output import print_table
+from redwarp.tools.cuda import Hip
 
 TARGET_MILLIONS = 20
 BLOCKS, THREADS, ROUNDS, REPEATS = 16, 256, 2000, 3
@@ -71,28 +69,20 @@ def looping(lines: list[str]) -> list[str]:
 
 class SoftwareGpu:
     def __init__(self) -> None:
-        self.hip = ctypes.CDLL(str(Path(softgpu.__file__).with_name("lib") / "libredwarp-softgpu.so"))
-        self.buffer = c_void_p()
-        self.call("hipMalloc", byref(self.buffer), c_size_t(16 * THREADS))
-
-    def call(self, name: str, *arguments: object) -> None:
-        if error := getattr(self.hip, name)(*arguments):
-            raise RedwarpError(f"{name} returned {error}")
+        self.hip = Hip(Path(softgpu.__file__).with_name("lib") / "libredwarp-softgpu.so")
+        self.buffer = self.hip.allocate(16 * THREADS).to_bytes(8, "little")
 
     def seconds(self, lines: list[str], blocks: int) -> float:
         """The processor time of the quickest of a few launches."""
         clobbered = ",".join(f"~{{{name}}}" for name in ["s20", "vcc", *(f"v{n}" for n in range(12))])
         ir = KERNEL.format(code="\\0A".join(lines), clobbered=clobbered)
-        module, function = c_void_p(), c_void_p()
-        self.call("hipModuleLoadData", byref(module), to_code_object(ir, find_target("gfx1100"), frozenset()))
-        self.call("hipModuleGetFunction", byref(function), module, b"kernel")
-        shape, parameters = (blocks, 1, 1, THREADS, 1, 1, 16 * THREADS), (c_void_p * 1)()
-        parameters[0] = ctypes.addressof(self.buffer)
+        code_object = to_code_object(ir, find_target("gfx1100"), frozenset())
+        kernel = self.hip.kernel(self.hip.load(code_object), "kernel")
         times = []
         for _ in range(REPEATS):
             start = time.process_time()
-            self.call("hipModuleLaunchKernel", function, *shape, None, parameters, None)
-            self.call("hipDeviceSynchronize")
+            self.hip.start(kernel, (blocks, 1, 1), (THREADS, 1, 1), [self.buffer], 16 * THREADS)
+            self.hip.synchronize()
             times.append(time.process_time() - start)
         return min(times)
 

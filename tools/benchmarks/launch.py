@@ -16,7 +16,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from redwarp import interceptor, softgpu
+from redwarp import configuration, interceptor, softgpu
 from redwarp.tools.benchmarks.startup import REDWARP
 from redwarp.tools.cli.output import print_table
 
@@ -46,8 +46,8 @@ def count_instructions(
     subprocess.run([REDWARP, "compile", ptx, "--target", target, "--kernel", "idle", "-o", code], check=True)
     environment = os.environ | {
         "LD_LIBRARY_PATH": str(library_folder(interceptor.__file__)),
-        "REDWARP_PYTHON": sys.executable,
-        "REDWARP_GPU": "amd",
+        configuration.PYTHON.variable: sys.executable,
+        configuration.GPU.variable: "amd",
         "ROCM_PATH": str(rocm),
     }
     if emulate:

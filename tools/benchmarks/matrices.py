@@ -9,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from redwarp.daemon.places import cache_directory
+from redwarp import configuration
+from redwarp.daemon.config.places import cache_directory
 from redwarp.recompile.targets import find_target
 from redwarp.tools.benchmarks.kernels import build
 from redwarp.tools.benchmarks.kernels.cases import Case, room, sizes
 from redwarp.tools.benchmarks.kernels.costs import cost_of
 from redwarp.tools.benchmarks.kernels.measure import Bench
+from redwarp.tools.cli.output import print_table
 
 SOURCE = Path(__file__).with_suffix(".cu")
 KERNELS = ("ldmatrix", "ldmatrix_trans", "plain_loads", "wmma")
@@ -37,15 +39,16 @@ def make_case(kernel: str) -> Case:
 
 
 def main(target: str) -> None:
-    os.environ["REDWARP_SOFTGPU"] = "strict,count"
+    os.environ[configuration.SOFTGPU.variable] = "strict,count"
     folder = Path(f"{cache_directory()}-bench")
     folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(build_both(folder, target))
-    print(f"{'kernel':16}{'redwarp':>9}{'native':>9}{'ratio':>7}")
+    rows = [("KERNEL", "REDWARP", "NATIVE", "RATIO")]
     for kernel in KERNELS:
         counts = (bench.measure(side, kernel, make_case(kernel), timed=False) for side in bench.sides)
         ours, native = (cost_of(side, find_target(target))["instructions"] for side in counts)
-        print(f"{kernel:16}{ours:9}{native:9}{ours / native:7.2f}")
+        rows.append((kernel, str(ours), str(native), f"{ours / native:.2f}"))
+    print_table(rows)
 
 
 if __name__ == "__main__":

@@ -19,11 +19,11 @@ from pathlib import Path
 
 import psutil
 
+from redwarp import configuration
 from redwarp.cache.entry import Entry, keyed, make_key
 from redwarp.cache.store import Store
-from redwarp.daemon import listener
 from redwarp.daemon.client.requests import Client, daemon_status
-from redwarp.daemon.protocol import frames, messages
+from redwarp.daemon.protocol import frames, listener, messages
 from redwarp.daemon.protocol.frames import Kind
 from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest
 from redwarp.tools.cli.output import print_table
@@ -114,7 +114,7 @@ def main() -> None:
     parser.add_argument("--requests", type=int, default=100_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="redwarp-") as cache:
-        os.environ["REDWARP_CACHE_DIR"] = cache
+        os.environ[configuration.CACHE_DIR.variable] = cache
         fill(Path(cache), options.entries)
         try:
             results = measure(options.requests)

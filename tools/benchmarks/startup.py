@@ -19,7 +19,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from redwarp.daemon.client.requests import daemon_status, ensure_daemon
+from redwarp import configuration
+from redwarp.daemon.client.requests import daemon_status
+from redwarp.daemon.client.start import ensure_daemon
 from redwarp.tools.cli.output import print_table
 
 GOAL_MS = 50
@@ -130,7 +132,7 @@ def main() -> None:
         folder = Path(name)
         small = options.program or build_small_program(folder)
         large = options.larger or build_small_program(folder, UNUSED_KERNELS)
-        os.environ["REDWARP_CACHE_DIR"] = str(folder / "cache")
+        os.environ[configuration.CACHE_DIR.variable] = str(folder / "cache")
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed redwarp has its bytecode.
         try:
             print_results(measure(list_commands(small, large, folder), max(options.rounds, 2)))

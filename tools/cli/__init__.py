@@ -1,1 +1,1 @@
-"""What the verbs share: their table, common options and output."""
+"""What the verbs share: common options and output."""

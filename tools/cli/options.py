@@ -1,14 +1,14 @@
-"""Options that several verbs share."""
+"""Options that several verbs share. `redwarp run` imports this: keep it light."""
 
 import argparse
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from redwarp import configuration
 from redwarp.errors import RedwarpError
-from redwarp.interceptor.run.gpus import SOFTWARE_TARGET, find_cards
-from redwarp.tools.commands.run.program import PLAIN_GPUS, default_gpu, default_preference
-from redwarp.tools.commands.run.program import resolve_gpu as resolve_gpu
+from redwarp.interceptor.run.gpus import SOFTWARE_TARGET, find_cards, has_amd_gpu
+from redwarp.terminal import say
 
 MAX_SECONDS = 10**9
 
@@ -25,7 +25,7 @@ def target_name(text: str) -> str:
 def _gpu_choice(text: str) -> str:
     if text.startswith("soft:"):
         return "soft:" + ",".join(map(target_name, text.removeprefix("soft:").split(",")))
-    if text not in PLAIN_GPUS:
+    if text not in ("auto", "amd", "soft"):
         raise argparse.ArgumentTypeError(f"{text!r} is none of auto, amd, soft and soft:GFX")
     return text
 
@@ -34,11 +34,21 @@ def add_gpu_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--gpu",
         type=_gpu_choice,
-        default=default_gpu(),
+        default=configuration.GPU.get() or "auto",
         metavar="auto|amd|soft[:GFX]",
         help="an AMD GPU or the software GPU; auto takes an AMD GPU if there is one "
         "(default: $REDWARP_GPU, else auto)",
     )
+
+
+def resolve_gpu(choice: str) -> str:
+    """Turns the --gpu option into the driver's REDWARP_GPU."""
+    if choice != "auto":
+        return choice
+    if has_amd_gpu():
+        return "amd"
+    say(f"no AMD GPU found, so this runs on the software GPU ({SOFTWARE_TARGET}), which is slow")
+    return "soft"
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +59,7 @@ def add_prefer_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--prefer",
         choices=("ptx", "sass"),
-        default=default_preference(),
+        default="sass" if configuration.PREFER.get() == "sass" else "ptx",
         help="what to translate where there is both PTX and NVIDIA machine code "
         "(default: $REDWARP_PREFER, else ptx)",
     )

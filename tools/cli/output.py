@@ -1,20 +1,26 @@
-"""What the verbs put out: tables, JSON, progress and files."""
+"""What the verbs put out: tables, JSON, progress and files.
+
+`rich` is imported only where it is used, since `redwarp run` needs the rest.
+"""
 
 import json
 import os
 import re
-import shutil
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from redwarp.errors import RedwarpError
 from redwarp.names import demangle
 from redwarp.terminal import printable, say
 
-# Wider cells, such as the names of templates, overflow instead of widening every row.
-MAX_COLUMN_WIDTH = 60
+if TYPE_CHECKING:
+    import rich.progress
+
+# A long line is left for the terminal to wrap, so that no name is cut.
+UNLIMITED_WIDTH = 1 << 30
+BAR_WIDTH = 24
 MAX_FILE_STEM = 200
 MAX_NAME_WIDTH = 120
 QUANTITY = re.compile(r"|-|-?[0-9][0-9,.]*( ?(%|[KMGT]i?B|B|[mµ]?s))?")
@@ -25,26 +31,24 @@ def print_json(document: object) -> None:
 
 
 def print_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     cells = [[printable(str(cell)) for cell in row] for row in rows]
-    columns = [_aligned(column) for column in zip(*cells, strict=True)]
-    for row in zip(*columns, strict=True):
-        print(indent + "  ".join(row).rstrip())
+    table = Table.grid(padding=(0, 2))
+    for column in zip(*cells, strict=True):
+        table.add_column(justify="right" if _holds_quantities(column) else "left", no_wrap=True)
+    for row in cells:
+        table.add_row(*map(Text, row))
+    for line in Console(width=UNLIMITED_WIDTH).render_lines(table, pad=False) if cells else ():
+        print(indent + "".join(segment.text for segment in line).rstrip())
 
 
-def _width(text: str) -> int:
-    """On a terminal, where a Chinese letter takes two cells and an accent none."""
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in text)
-
-
-def _aligned(column: Sequence[str]) -> list[str]:
-    """A column of quantities, with or without a heading, goes to the right."""
+def _holds_quantities(column: Sequence[str]) -> bool:
+    """With or without a heading."""
     values = column[1:] if not QUANTITY.fullmatch(column[0]) and column[0].isupper() else column
-    to_right = any(values) and all(map(QUANTITY.fullmatch, values))
-    width = min(max(map(_width, column)), MAX_COLUMN_WIDTH)
-    paddings = (" " * (width - _width(cell)) for cell in column)
-    return [pad + cell if to_right else cell + pad for cell, pad in zip(column, paddings, strict=True)]
+    return any(values) and all(map(QUANTITY.fullmatch, values))
 
 
 def format_size(size: int) -> str:
@@ -94,16 +98,32 @@ class Folder:
         print(printable(os.fspath(self._path / name)))
 
 
+def _progress_bar() -> "rich.progress.Progress":
+    import rich.progress
+    from rich.console import Console
+
+    bar = rich.progress.Progress(
+        rich.progress.BarColumn(BAR_WIDTH),
+        rich.progress.TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task("")
+    return bar
+
+
 class Progress:
     """One line on standard error that rewrites itself. Nothing is shown unless that is a terminal."""
-
-    BAR_WIDTH = 24
 
     def __init__(self, total: int, noun: str, label: str = "") -> None:
         self._label = printable(label)
         self._total = total
         self._noun = noun
         self._done = 0
+        self._bar = _progress_bar() if sys.stderr.isatty() else None
 
     def __enter__(self) -> "Progress":
         self._draw()
@@ -114,7 +134,8 @@ class Progress:
 
     def hide(self) -> None:
         """Makes room for other output, until the next step."""
-        self._show("")
+        if self._bar:
+            self._bar.live.stop()
 
     def advance(self) -> None:
         self._done += 1
@@ -130,16 +151,9 @@ class Progress:
         self._draw()
 
     def _draw(self) -> None:
-        bar = "#" * (self.BAR_WIDTH * self._done // max(self._total, 1))
-        self._show(
-            f"[{bar:<{self.BAR_WIDTH}}] {self._done:,} of {count(self._total, self._noun)}  {self._label}"
-        )
-
-    def _show(self, line: str) -> None:
-        if sys.stderr.isatty():
-            print(
-                f"\r\033[K{line[: shutil.get_terminal_size().columns - 1]}",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+        if self._bar:
+            text = f"{self._done:,} of {count(self._total, self._noun)}  {self._label}"
+            [task] = self._bar.task_ids
+            self._bar.update(task, total=max(self._total, 1), completed=self._done, description=text)
+            self._bar.live.start()
+            self._bar.refresh()

@@ -18,7 +18,8 @@ from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
 
-from redwarp.daemon.places import cache_directory
+from redwarp import configuration
+from redwarp.daemon.config.places import cache_directory
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run.gpus import SOFTWARE_TARGET, find_cards
 from redwarp.recompile.targets import Target, find_target
@@ -103,8 +104,8 @@ def measure_kernels(
     arguments = [json.dumps(images, default=str), "time" if gpu == "amd" else "count", str(scale)]
     command = [sys.executable, "-m", "redwarp", "run", "--gpu", gpu, "--"]
     command += [sys.executable, "-m", f"{build.__package__}.measure", *arguments, *names]
-    switches = os.environ.get("REDWARP_SOFTGPU", "") + ("" if gpu == "amd" else ",count,threads=1")
-    environment = os.environ | {"REDWARP_SOFTGPU": switches}
+    switches = configuration.SOFTGPU.get() + ("" if gpu == "amd" else ",count,threads=1")
+    environment = os.environ | {configuration.SOFTGPU.variable: switches}
     found = {}
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as child,

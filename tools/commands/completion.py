@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import shtab
 
 from redwarp.recompile.targets import TARGETS
-from redwarp.tools.cli.verbs import VERBS, make_parser
+from redwarp.tools.commands import VERBS, make_parser
 
 PATHS = {"FILE": shtab.FILE, "PATH": shtab.FILE, "PROGRAM": shtab.FILE, "DIR": shtab.DIRECTORY}
 CHOICES = {

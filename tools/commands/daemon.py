@@ -14,9 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from redwarp.daemon import listener, places, settings
 from redwarp.daemon.client.requests import daemon_status, status_at
-from redwarp.daemon.start import ensure_daemon
+from redwarp.daemon.client.start import ensure_daemon
+from redwarp.daemon.config import places, settings
+from redwarp.daemon.protocol import listener
 from redwarp.errors import RedwarpError
 from redwarp.terminal import say
 from redwarp.tools.cli.options import add_json_option

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from redwarp.daemon.client import precompile
-from redwarp.daemon.client.requests import NoDaemon
+from redwarp.daemon.client.link import NoDaemon
 from redwarp.daemon.protocol.messages import LoadFlags
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.scan.dependencies import find_libraries

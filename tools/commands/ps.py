@@ -14,8 +14,8 @@ from typing import Any
 
 import psutil
 
-from redwarp.daemon import places
 from redwarp.daemon.client.requests import status_at
+from redwarp.daemon.config import places
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run.activity import Wait, running_programs
 from redwarp.names import demangle

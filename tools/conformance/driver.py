@@ -3,24 +3,14 @@
 import ctypes
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass, field
 
-from redwarp.errors import RedwarpError
 from redwarp.tools.conformance.images import Image, create
+from redwarp.tools.cuda import Cuda
 
 Dimensions = tuple[int, int, int]
 
 COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = 75, 76
-MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
-
-
-class DriverError(RedwarpError):
-    """A call to the driver failed with `code`. The code is None when there was no answer at all."""
-
-    def __init__(self, message: str, code: int | None = None) -> None:
-        super().__init__(message)
-        self.code = code
 
 
 @dataclass(frozen=True)
@@ -51,72 +41,46 @@ class Driver:
     """The primary context of the first device. After an error, only a new process is sure to work."""
 
     def __init__(self) -> None:
-        try:
-            self._library = ctypes.CDLL("libcuda.so.1")
-        except OSError as error:
-            raise DriverError(f"no CUDA driver: {error}") from None
-        self._device, context = c_int(), c_void_p()
-        self._call("cuInit", 0)
-        self._call("cuDeviceGet", byref(self._device), 0)
-        self._call("cuDevicePrimaryCtxRetain", byref(context), self._device)
-        self._call("cuCtxSetCurrent", context)
+        self._cuda = Cuda()
 
     def device(self) -> Device:
-        name, major, minor = ctypes.create_string_buffer(256), c_int(), c_int()
-        self._call("cuDeviceGetName", name, len(name), self._device)
-        self._call("cuDeviceGetAttribute", byref(major), COMPUTE_CAPABILITY_MAJOR, self._device)
-        self._call("cuDeviceGetAttribute", byref(minor), COMPUTE_CAPABILITY_MINOR, self._device)
-        return Device(name.value.decode(errors="replace"), 10 * major.value + minor.value)
+        cuda, name = self._cuda, ctypes.create_string_buffer(256)
+        cuda.DeviceGetName(name, len(name), cuda.device)
+        major, minor = (
+            cuda.get("DeviceGetAttribute", attribute, cuda.device, kind=ctypes.c_int)
+            for attribute in (COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR)
+        )
+        return Device(name.value.decode(errors="replace"), 10 * major + minor)
 
     def run(self, launch: Launch) -> list[bytes]:
         """Returns what each buffer holds afterwards."""
-        module = c_void_p()
-        image = launch.ptx.encode() if isinstance(launch.ptx, str) else launch.ptx
-        self._call("cuModuleLoadData", byref(module), image)
+        cuda = self._cuda
+        module = cuda.load(launch.ptx.encode() if isinstance(launch.ptx, str) else launch.ptx)
         objects = ExitStack()
-        handles = {name: create(self._call, each, objects) for name, each in launch.images.items()}
+        handles = {name: create(cuda, each, objects) for name, each in launch.images.items()}
         for name, data in {**launch.variables, **handles}.items():
-            address = c_uint64()
-            self._call("cuModuleGetGlobal_v2", byref(address), None, module, name.encode())
-            self._call("cuMemcpyHtoD_v2", address, data, c_size_t(len(data)))
-        buffers: list[tuple[c_uint64, int]] = []
+            cuda.MemcpyHtoD_v2(cuda.variable(module, name)[0], data, len(data))
+        buffers: list[tuple[int, int]] = []
         values = []
         for argument in launch.arguments:
             if isinstance(argument, bytearray):
-                buffers.append((self._upload(bytes(argument)), len(argument)))
-                argument = bytes(buffers[-1][0])
+                address = cuda.allocate(len(argument))
+                cuda.MemcpyHtoD_v2(address, bytes(argument), len(argument))
+                buffers.append((address, len(argument)))
+                argument = address.to_bytes(8, "little")
             values.append(argument)
-        for kernel in launch.kernels:
-            self._launch(module, kernel, launch, values)
-        self._call("cuCtxSynchronize")
+        for name in launch.kernels:
+            kernel = cuda.kernel(module, name)
+            cuda.allow_shared_memory(kernel, launch.shared_bytes)
+            cuda.start(kernel, launch.grid, launch.block, values, launch.shared_bytes)
+        cuda.synchronize()
         results = [self._download_and_free(address, size) for address, size in buffers]
-        self._call("cuModuleUnload", module)
+        cuda.ModuleUnload(module)
         objects.close()
         return results
 
-    def _launch(self, module: c_void_p, kernel: str, launch: Launch, values: Sequence[bytes]) -> None:
-        function = c_void_p()
-        self._call("cuModuleGetFunction", byref(function), module, kernel.encode())
-        if launch.shared_bytes:
-            self._call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.shared_bytes)
-        pointers = (c_char_p * len(values))(*values)
-        sizes = (*launch.grid, *launch.block, launch.shared_bytes)
-        self._call("cuLaunchKernel", function, *sizes, None, pointers, None)
-
-    def _upload(self, data: bytes) -> c_uint64:
-        address = c_uint64()
-        self._call("cuMemAlloc_v2", byref(address), c_size_t(len(data)))
-        self._call("cuMemcpyHtoD_v2", address, data, c_size_t(len(data)))
-        return address
-
-    def _download_and_free(self, address: c_uint64, size: int) -> bytes:
-        data = ctypes.create_string_buffer(size)
-        self._call("cuMemcpyDtoH_v2", data, address, c_size_t(size))
-        self._call("cuMemFree_v2", address)
-        return data.raw
-
-    def _call(self, function: str, *arguments: object) -> None:
-        if code := getattr(self._library, function)(*arguments):
-            name = c_char_p(b"an unknown error")
-            self._library.cuGetErrorName(code, byref(name))
-            raise DriverError(f"{function} gave {(name.value or b'').decode()} ({code})", code)
+    def _download_and_free(self, address: int, size: int) -> bytes:
+        data = bytearray(size)
+        self._cuda.MemcpyDtoH_v2(data, address, size)
+        self._cuda.free(address)
+        return bytes(data)

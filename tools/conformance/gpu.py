@@ -10,7 +10,8 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
-from redwarp.tools.conformance.driver import Device, Driver, DriverError, Launch
+from redwarp.tools.conformance.driver import Device, Driver, Launch
+from redwarp.tools.cuda import DriverError
 
 HANG_SECONDS = 300
 

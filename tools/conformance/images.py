@@ -1,12 +1,11 @@
 """Textures and surfaces for a launch, and the driver calls that make them."""
 
 import struct
-from collections.abc import Callable
 from contextlib import ExitStack
-from ctypes import addressof, byref, c_uint64, create_string_buffer
+from ctypes import addressof, create_string_buffer
 from dataclasses import dataclass
 
-Call = Callable[..., None]
+from redwarp.tools.cuda import Cuda
 
 FORMATS = {
     "u8": 0x01,
@@ -55,40 +54,38 @@ class Image:
         return max(width >> level, 1), max(height >> level, 1), max(slices, 1)
 
 
-def _fill(call: Call, array: c_uint64, image: Image, level: int) -> None:
+def _fill(cuda: Cuda, array: int, image: Image, level: int) -> None:
     texels, (width, height, depth) = create_string_buffer(image.levels[level]), image.extent(level)
     extent = (width * image.texel_bytes, height, depth)
-    call("cuMemcpy3D_v2", COPY.pack(HOST_MEMORY, addressof(texels), ARRAY_MEMORY, array.value, *extent))
+    cuda.Memcpy3D_v2(COPY.pack(HOST_MEMORY, addressof(texels), ARRAY_MEMORY, array, *extent))
 
 
-def _create_array(call: Call, image: Image, cleanup: ExitStack) -> bytes:
+def _create_array(cuda: Cuda, image: Image, cleanup: ExitStack) -> bytes:
     """Returns the description of the resource."""
-    array, is_mipmapped = c_uint64(), len(image.levels) > 1
+    is_mipmapped = len(image.levels) > 1
     description = ARRAY.pack(*image.size, FORMATS[image.kind], image.channels, image.flags)
     if is_mipmapped:
-        call("cuMipmappedArrayCreate", byref(array), description, len(image.levels))
-        cleanup.callback(call, "cuMipmappedArrayDestroy", array)
-        for number in range(len(image.levels)):
-            level = c_uint64()
-            call("cuMipmappedArrayGetLevel", byref(level), array, number)
-            _fill(call, level, image, number)
+        array = cuda.get("MipmappedArrayCreate", description, len(image.levels))
+        cleanup.callback(cuda.MipmappedArrayDestroy, array)
+        for level in range(len(image.levels)):
+            _fill(cuda, cuda.get("MipmappedArrayGetLevel", array, level), image, level)
     else:
-        call("cuArray3DCreate_v2", byref(array), description)
-        cleanup.callback(call, "cuArrayDestroy", array)
-        _fill(call, array, image, 0)
-    return RESOURCE.pack(is_mipmapped, array.value)
+        array = cuda.get("Array3DCreate_v2", description)
+        cleanup.callback(cuda.ArrayDestroy, array)
+        _fill(cuda, array, image, 0)
+    return RESOURCE.pack(is_mipmapped, array)
 
 
-def create(call: Call, image: Image, cleanup: ExitStack) -> bytes:
+def create(cuda: Cuda, image: Image, cleanup: ExitStack) -> bytes:
     """Returns the object's handle. A border is zero, and every level may be sampled."""
-    resource, handle = _create_array(call, image, cleanup), c_uint64()
+    resource = _create_array(cuda, image, cleanup)
     if image.flags & SURFACE:
-        call("cuSurfObjectCreate", byref(handle), resource)
-        cleanup.callback(call, "cuSurfObjectDestroy", handle)
-        return bytes(handle)
-    flags = READ_AS_INTEGER | EXACTLY_TRILINEAR | NORMALIZED_COORDINATES * image.normalized
-    modes = map(ADDRESS_MODES.index, image.address_modes)
-    sampler = SAMPLER.pack(*modes, image.linear, flags, 1, image.linear, 0, 0, len(image.levels))
-    call("cuTexObjectCreate", byref(handle), resource, sampler, None)
-    cleanup.callback(call, "cuTexObjectDestroy", handle)
-    return bytes(handle)
+        handle: int = cuda.get("SurfObjectCreate", resource)
+        cleanup.callback(cuda.SurfObjectDestroy, handle)
+    else:
+        flags = READ_AS_INTEGER | EXACTLY_TRILINEAR | NORMALIZED_COORDINATES * image.normalized
+        modes = map(ADDRESS_MODES.index, image.address_modes)
+        sampler = SAMPLER.pack(*modes, image.linear, flags, 1, image.linear, 0, 0, len(image.levels))
+        handle = cuda.get("TexObjectCreate", resource, sampler, None)
+        cleanup.callback(cuda.TexObjectDestroy, handle)
+    return handle.to_bytes(8, "little")

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from redwarp.ptx.isa.form import Form
 from redwarp.tools.conformance import kernel, references, sampling, scenarios  # noqa: F401
 from redwarp.tools.conformance.case import GENERATORS, Case, Shape
-from redwarp.tools.conformance.driver import DriverError
 from redwarp.tools.conformance.gpu import Gpu
 from redwarp.tools.conformance.numbers import F32
 from redwarp.tools.conformance.spelling import Spelling, spelt
+from redwarp.tools.cuda import DriverError
 
 # Large enough to spread the fixed cost of a compilation, and small enough for LLVM to stay linear.
 STATEMENTS_PER_KERNEL = 600

@@ -17,7 +17,7 @@
 
 #include "../core/log.h"
 
-enum { PROTOCOL_VERSION = 1, MAX_REPLY_BYTES = 1 << 30 };
+enum { PROTOCOL_VERSION = 2, MAX_REPLY_BYTES = 1 << 30 };
 // A daemon that is being replaced hangs up, and may then be away for a while.
 enum { ATTEMPTS = 20, PAUSE_MICROSECONDS = 10000, MAX_ABSENCE_MICROSECONDS = 30000000 };
 // After a second the daemon is asked for signs of life, which it then gives every second.

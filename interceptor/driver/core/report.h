@@ -11,7 +11,7 @@ void report_asking(const char *kernel);
 void report_kernel(const char *kernel, bool compiled, bool lifted);
 void report_refused(const char *kernel, const char *reason);
 void report_unsupported(const char *function, const char *reason);
-// For the last words of `redwarp run`. False means that nobody will read it.
+// For the failure summary of `redwarp run`. False means that nobody will read it.
 bool report_trouble(const char *kind, const char *kernel, const char *text);
 
 // A kernel's "launches" line. It is mapped and updated in place, so that it outlives a crash.

@@ -72,11 +72,10 @@ static enum reply_status ask_for_code(const struct kernel *kernel, const struct 
     buffer_add_text(&request, device->target);
     buffer_add_u32(&request, variant | (optimises() ? 0 : VARIANT_UNOPTIMISED));
     buffer_add_text(&request, program_invocation_short_name);
-    if (block) {
-        char options[48];
+    char options[48] = "";
+    if (block)
         snprintf(options, sizeof options, "block=%ux%ux%u", block[0], block[1], block[2]);
-        buffer_add_text(&request, options);
-    }
+    buffer_add_text(&request, options);
     enum reply_status status = daemon_ask(REQUEST_GET_KERNEL, &request, reply);
     for (int reload = 0; status == REPLY_UNKNOWN_MODULE && reload < RELOADS; reload++) {
         status = library_send(kernel->library, reply);

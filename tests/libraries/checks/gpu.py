@@ -1,40 +1,26 @@
 """The driver and the libraries through ctypes, for checks that also run on NVIDIA's own."""
 
 import contextlib
-import ctypes
-import functools
 import os
 from ctypes import byref, c_size_t, c_void_p
 
 import numpy as np
 
+from redwarp.tools import cuda
+
 RELEASE = int(os.environ.get("CUDA_RELEASE", "13"))
-driver = ctypes.CDLL("libcuda.so.1")
 
 
-def as_argument(value):
-    if isinstance(value, np.ndarray):
-        return value.ctypes
-    # The callee reads as much of a register or a stack slot as it wants.
-    return ctypes.c_int64(int(value)) if isinstance(value, int | np.integer) else value
-
-
-class Library:
-    """`library.Name(...)` calls prefix + Name, and insists on the status `expect`."""
+class Library(cuda.Library):
+    """`library.Name(...)` insists on the status `expect`."""
 
     last_call = None
-
-    def __init__(self, soname, prefix):
-        self.file, self.prefix = ctypes.CDLL(soname), prefix
 
     def call(self, name, *arguments, expect=0):
         if self is not cu:
             Library.last_call = name, [int(each) for each in arguments if isinstance(each, int | np.integer)]
-        status = getattr(self.file, self.prefix + name)(*map(as_argument, arguments))
+        status = self.status(name, *arguments)
         assert status == expect, f"{self.prefix}{name} returned {status}, not {expect}"
-
-    def __getattr__(self, name):
-        return functools.partial(self.call, name)
 
     def new(self, name, *arguments, kind=c_void_p):
         """For the functions whose first argument receives their result."""
@@ -70,7 +56,7 @@ class Buffer:
         cu.MemcpyDtoH_v2(result, self, c_size_t(result.nbytes))
         return result
 
-    def __del__(self, free=driver.cuMemFree_v2):
+    def __del__(self, free=cu.library.cuMemFree_v2):
         free(self._as_parameter_)
 
 

@@ -26,8 +26,8 @@ def settings(_):
     assert stream.value == chosen.value
     library.GetVersion_v2(blas, byref(value))
     assert value.value // 10000 == RELEASE
-    library.file.cublasGetStatusName.restype = c_char_p
-    assert library.file.cublasGetStatusName(INVALID_VALUE) == b"CUBLAS_STATUS_INVALID_VALUE"
+    library.library.cublasGetStatusName.restype = c_char_p
+    assert library.library.cublasGetStatusName(INVALID_VALUE) == b"CUBLAS_STATUS_INVALID_VALUE"
     library.Destroy_v2(blas)
 
 

@@ -10,7 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from ctypes import byref, c_size_t, c_void_p
+from ctypes import c_size_t
 from pathlib import Path
 
 import numpy as np
@@ -19,65 +19,34 @@ import psutil
 from redwarp.errors import RedwarpError
 from redwarp.terminal import say
 from redwarp.tools.benchmarks.kernels.cases import Array, Case, make_case
+from redwarp.tools.cuda import Cuda, Hip, Runtime
 
 HIP_LIBRARIES = ("libredwarp-softgpu.so", "libamdhip64.so")
-COPY_BY_ADDRESS = 4
 ROUNDS, LAUNCHES = 5, 10
 COUNTS_BYTES = 1 << 16
 
 
-class Library:
-    """`library.Name(...)` calls the function with that name after the prefix, and raises on an error."""
-
-    def __init__(self, path: str, prefix: str) -> None:
-        self.functions = ctypes.CDLL(path)
-        self.prefix = prefix
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        def call(*arguments: object) -> None:
-            if error := self.functions[self.prefix + name](*arguments):
-                raise RedwarpError(f"{self.prefix}{name} gave the error {error}")
-
-        return call
-
-    def get(self, name: str, *arguments: object) -> c_void_p:
-        result = c_void_p()
-        getattr(self, name)(byref(result), *arguments)
-        return result
-
-
-def address_of(array: Array) -> c_void_p:
-    return c_void_p(array.ctypes.data)
-
-
 class Bench:
     def __init__(self, images: dict[str, str]) -> None:
-        cuda = Library("libcuda.so.1", "cu")
-        cuda.Init(0)
-        cuda.CtxSetCurrent(cuda.get("DevicePrimaryCtxRetain", 0))
-        cuda.CtxSynchronize()  # makes its device HIP's current one
+        cuda = Cuda()
+        cuda.synchronize()  # makes its device HIP's current one
         mapped = (Path(area.path) for area in psutil.Process().memory_maps())
-        self.hip = Library(str(next(path for path in mapped if path.name.startswith(HIP_LIBRARIES))), "hip")
-        self.images = {
-            side: Path(path).read_bytes() for side, path in images.items()
-        }  # HIP keeps using its own
-        self.sides = {}
+        self.hip = Hip(next(path for path in mapped if path.name.startswith(HIP_LIBRARIES)))
+        self.images = {side: Path(path).read_bytes() for side, path in images.items()}
+        self.sides: dict[str, tuple[Runtime, int]] = {}
         for side, image in self.images.items():
-            library, launcher = (
-                (self.hip, "ModuleLaunchKernel") if side == "native" else (cuda, "LaunchKernel")
-            )
-            self.sides[side] = library, library.get("ModuleLoadData", image), getattr(library, launcher)
+            runtime = self.hip if side == "native" else cuda
+            self.sides[side] = runtime, runtime.load(image)
 
-    def upload(self, array: Array) -> c_void_p:
-        array = np.ascontiguousarray(array)
-        place = self.hip.get("Malloc", c_size_t(array.nbytes))
-        self.hip.Memcpy(place, address_of(array), c_size_t(array.nbytes), COPY_BY_ADDRESS)
+    def upload(self, array: Array) -> int:
+        place = self.hip.allocate(array.nbytes)
+        self.hip.copy(place, np.ascontiguousarray(array), array.nbytes)
         return place
 
     def counts(self) -> dict[str, float]:
         """What the software GPU has run since the last call."""
         text = ctypes.create_string_buffer(COUNTS_BYTES)
-        self.hip.functions.redwarp_softgpu_counts(text, c_size_t(COUNTS_BYTES))
+        self.hip.library.redwarp_softgpu_counts(text, c_size_t(COUNTS_BYTES))
         return {name: int(number) for name, number in map(str.split, text.value.decode().splitlines())}
 
     def microseconds(self, launch: Callable[[], None]) -> float:
@@ -87,30 +56,32 @@ class Bench:
             start = time.perf_counter()
             for _ in range(LAUNCHES):
                 launch()
-            self.hip.DeviceSynchronize()
+            self.hip.synchronize()
             times.append((time.perf_counter() - start) / LAUNCHES)
         return 1e6 * statistics.median(times)
 
     def measure(self, side: str, name: str, case: Case, timed: bool) -> dict[str, float]:
-        library, module, launcher = self.sides[side]
-        function = library.get("ModuleGetFunction", module, name.encode())
+        runtime, module = self.sides[side]
+        kernel = runtime.kernel(module, name)
         buffers = {index: self.upload(item) for index, item in enumerate(case.arguments) if item.ndim}
-        values = [bytes(buffers.get(index, item.data)) for index, item in enumerate(case.arguments)]
-        pointers = (ctypes.c_char_p * len(values))(*values)
+        values = [
+            buffers[index].to_bytes(8, "little") if index in buffers else bytes(item.data)
+            for index, item in enumerate(case.arguments)
+        ]
 
         def launch() -> None:
-            launcher(function, *case.grid, 1, *case.block, 1, 0, None, pointers, None)
+            runtime.start(kernel, (*case.grid, 1), (*case.block, 1), values)
 
         launch()
-        self.hip.DeviceSynchronize()
+        self.hip.synchronize()
         result = np.empty(case.arguments[-1].shape, case.arguments[-1].dtype)
         place = buffers[len(values) - 1]
-        self.hip.Memcpy(address_of(result), place, c_size_t(result.nbytes), COPY_BY_ADDRESS)
+        self.hip.copy(result, place, result.nbytes)
         if not case.accepts(result):
             raise RedwarpError(f"the {side} build of {name} gave wrong results")
         cost = {"microseconds": self.microseconds(launch)} if timed else self.counts()
         for place in buffers.values():
-            self.hip.Free(place)
+            self.hip.free(place)
         return cost
 
 

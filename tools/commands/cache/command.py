@@ -22,12 +22,12 @@ from typing import Any
 
 from redwarp import units
 from redwarp.cache.queries import ORDERS
-from redwarp.daemon.client.cache import ask_cache
 from redwarp.errors import RedwarpError
 from redwarp.terminal import printable_code, say
 from redwarp.tools.cli.options import add_json_option
 from redwarp.tools.cli.output import count, format_size, print_json
 from redwarp.tools.commands.cache import views
+from redwarp.tools.commands.cache.request import ask_cache
 
 FORMAT_VERSION = 1
 PAGE_ROWS = 50

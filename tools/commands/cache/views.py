@@ -125,8 +125,8 @@ def render_stages(shown: Document, stages: Sequence[str]) -> dict[str, str]:
         return {}
     import zstandard
 
+    from redwarp.daemon.jobs.upgrades import translator_fingerprint
     from redwarp.daemon.protocol.messages import KernelRequest, LoadRequest
-    from redwarp.daemon.upgrades import translator_fingerprint
     from redwarp.daemon.worker import indexing, translation
 
     made = shown["description"]

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from redwarp import __version__
-from redwarp.daemon import places
+from redwarp.daemon.config import places
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run.environment import driver_environment
 from redwarp.interceptor.run.gpus import SOFTWARE_TARGET, find_cards

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from redwarp import configuration
 from redwarp.interceptor.run.rocm import NEWEST_MAJOR, OLDEST_VERSION, SONAMES
 from redwarp.recompile.targets import Target
 from redwarp.tools.commands.doctor.distributions import Remedies
@@ -21,26 +22,6 @@ FROM_CONDA = (
     "Without root: run `micromamba create -p ~/rocm -c conda-forge hip-runtime-amd=6.3.3`, "
     "and set ROCM_PATH=~/rocm."
 )
-# In a process of its own, since a broken ROCm may crash. It prints nothing when there is no such library.
-PROBE = """
-import ctypes, sys
-for name in sys.argv[1:]:
-    try:
-        hip = ctypes.CDLL(name)
-    except OSError as error:
-        if "/" in name or not str(error).startswith(name + ": cannot open"):
-            sys.exit(str(error))
-    else:
-        version = ctypes.c_int()
-        hip.hipRuntimeGetVersion(ctypes.byref(version))
-        ask, has_atomics, device = getattr(hip, "hipDeviceGetAttribute", None), ctypes.c_int(), 0
-        while ask and not ask(ctypes.byref(has_atomics), 15, device):  # HostNativeAtomicSupported
-            device += 1
-            if not has_atomics.value:
-                print("no atomics")
-        print(version.value, name)
-        break
-"""
 NO_ATOMICS = Finding(
     CHECK,
     "warning",
@@ -77,10 +58,12 @@ def _how_to_get(targets: Sequence[Target], general: str) -> str:
 
 
 def _probe(environment: Mapping[str, str]) -> Probe:
-    names = [environment["REDWARP_HIP"]] if environment.get("REDWARP_HIP") else SONAMES
+    names = (
+        [environment[configuration.HIP.variable]] if environment.get(configuration.HIP.variable) else SONAMES
+    )
     try:
         probe = subprocess.run(
-            [sys.executable, "-I", "-S", "-c", PROBE, *names],
+            [sys.executable, "-P", "-m", f"{__package__}.probe", *names],
             env=environment,
             capture_output=True,
             errors="backslashreplace",

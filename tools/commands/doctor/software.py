@@ -1,6 +1,5 @@
 """Checks redwarp's own parts, and then all of them together."""
 
-import os
 import shutil
 import struct
 import sys
@@ -8,8 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from redwarp.daemon import places, settings
-from redwarp.daemon.client.requests import daemon_status, ensure_daemon, status_at
+from redwarp import configuration
+from redwarp.daemon.client.requests import daemon_status, status_at
+from redwarp.daemon.client.start import ensure_daemon
+from redwarp.daemon.config import places, settings
 from redwarp.errors import RedwarpError
 from redwarp.ptx.images import module_from_text
 from redwarp.recompile.llvm import compiler, toolchain
@@ -47,7 +48,7 @@ def check_toolchain(target: Target) -> Finding:
         version = toolchain.run([*compiler.clang_command(), "--version"]).decode(errors="replace")
     except RedwarpError as error:
         other = "Unset REDWARP_CLANG, or make it name a clang of version 22 or later."
-        remedy = other if os.environ.get("REDWARP_CLANG") else f"See that $TMPDIR can be written. {REINSTALL}"
+        remedy = other if configuration.CLANG.get() else f"See that $TMPDIR can be written. {REINSTALL}"
         return Finding("toolchain", "failed", str(error), remedy)
     name = version.partition("\n")[0].partition(" (")[0]
     return Finding("toolchain", "ok", f"{name} compiles for {target.name}")

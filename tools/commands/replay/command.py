@@ -19,14 +19,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from redwarp.daemon import places
-from redwarp.daemon.start import ensure_daemon
-from redwarp.interceptor.run.environment import program_environment
+from redwarp import configuration
+from redwarp.daemon.client.start import ensure_daemon
+from redwarp.daemon.config import places
+from redwarp.interceptor.run.environment import program_environment, timeout_setting
 from redwarp.interceptor.run.gpus import has_amd_gpu
 from redwarp.names import demangle
 from redwarp.recompile.targets import find_target
 from redwarp.terminal import printable
-from redwarp.tools.capture_file import Capture, Flags, Region, read_capture
 from redwarp.tools.cli.options import (
     add_gpu_option,
     add_json_option,
@@ -34,8 +34,8 @@ from redwarp.tools.cli.options import (
     blaming,
 )
 from redwarp.tools.cli.output import Progress, count, format_size, print_json, print_table
+from redwarp.tools.commands.replay.capture_file import Capture, Flags, Region, read_capture
 from redwarp.tools.commands.replay.differences import Contents, first_difference, readings
-from redwarp.tools.commands.run.program import timeout_setting
 
 FORMAT_VERSION = 1
 CAPTURED, CARD, SOFTWARE, UNOPTIMISED = "captured run", "card", "software GPU", "unoptimised"
@@ -106,11 +106,13 @@ def _captured_run(capture: Capture) -> Run:
 def _play(capture: Capture, way: Way, options: argparse.Namespace, result: Path) -> Run:
     environment = program_environment(way.gpu, ensure_daemon()) | places.daemon_settings()
     environment |= timeout_setting(options.kernel_timeout) | {
-        "REDWARP_OPTIMISE": "1" if way.optimised else "0",
-        "REDWARP_PREFER": "sass" if capture.launch.flags & Flags.PREFERS_SASS else "ptx",
+        configuration.OPTIMISE.variable: "1" if way.optimised else "0",
+        configuration.PREFER.variable: "sass" if capture.launch.flags & Flags.PREFERS_SASS else "ptx",
     }
     if way.name != CARD:
-        environment["REDWARP_SOFTGPU"] = f"{environment.get('REDWARP_SOFTGPU', '')},races"
+        environment[configuration.SOFTGPU.variable] = (
+            f"{environment.get(configuration.SOFTGPU.variable, '')},races"
+        )
     command = [sys.executable, "-P", "-m", "redwarp.tools.commands.replay.player", options.file, result]
     ended = subprocess.run(
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="backslashreplace"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from redwarp.names import demangle
-from redwarp.tools.capture_file import Capture, Region
+from redwarp.tools.commands.replay.capture_file import Capture, Region
 from redwarp.tools.commands.replay.pointers import WORD
 
 CHUNK_BYTES = 1 << 20

@@ -12,7 +12,7 @@ examples:
 import argparse
 
 from redwarp.tools.cli.options import add_gpu_option, add_prefer_option, add_timeout_option
-from redwarp.tools.commands.run.program import RunOptions, run
+from redwarp.tools.commands.run.program import run
 
 
 def _ordinal(text: str) -> int:
@@ -40,16 +40,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="PROGRAM", help="and its arguments")
 
 
-def run_options(options: argparse.Namespace) -> RunOptions:
-    chosen = RunOptions(options.command[1:] if options.command[:1] == ["--"] else options.command)
-    if not chosen.command:
+def main(options: argparse.Namespace) -> None:
+    if options.command[:1] == ["--"]:
+        del options.command[0]
+    if not options.command:
         options.usage_error("name the program to run")
     if not options.capture and (options.capture == "" or options.capture_file or options.capture_launch):
         options.usage_error("name the kernel to save, with --capture KERNEL")
-    for name in vars(chosen).keys() - {"command"}:
-        setattr(chosen, name, getattr(options, name))
-    return chosen
-
-
-def main(options: argparse.Namespace) -> None:
-    run(run_options(options))
+    run(options)

@@ -1,9 +1,10 @@
 """What `redwarp run` does, apart from reading its options.
 
 A run that goes well has 50 ms to spend, and Python's own start takes most of that. So what only some runs
-need, argparse included, is imported where it is used.
+need is imported where it is used.
 """
 
+import argparse
 import contextlib
 import io
 import os
@@ -11,69 +12,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from redwarp import folders
-from redwarp.daemon import places
+from redwarp import configuration, folders
+from redwarp.daemon.config import places
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run import launch
-from redwarp.interceptor.run.environment import program_environment
-from redwarp.terminal import say
+from redwarp.interceptor.run.environment import program_environment, timeout_setting
+from redwarp.tools.cli.options import resolve_gpu
 from redwarp.tools.commands.run.progress import CompileProgress
 
 STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
-PLAIN_GPUS = ("auto", "amd", "soft")
 
 
-def default_gpu() -> str:
-    return os.environ.get("REDWARP_GPU") or "auto"
-
-
-def default_preference() -> str:
-    return "sass" if os.environ.get("REDWARP_PREFER") == "sass" else "ptx"
-
-
-class RunOptions:
-    def __init__(self, command: Sequence[str]) -> None:
-        self.command = command
-        self.gpu = default_gpu()
-        self.prefer = default_preference()
-        self.report: str | None = None
-        self.sync = False
-        self.kernel_timeout: float | None = None
-        self.capture: str | None = None
-        self.capture_file: str | None = None
-        self.capture_launch: int | None = None
-
-
-def plain_options(arguments: Sequence[str]) -> RunOptions | None:
-    """Reads `[--gpu auto|amd|soft] [--] PROGRAM ...`. Anything else is for argparse."""
-    gpu = default_gpu()
-    if len(arguments) > 1 and arguments[0] == "--gpu":
-        gpu, arguments = arguments[1], arguments[2:]
-    command = arguments[1:] if arguments and arguments[0] == "--" else arguments
-    if gpu not in PLAIN_GPUS or not command or command[0].startswith("-"):
-        return None
-    options = RunOptions(command)
-    options.gpu = gpu
-    return options
-
-
-def resolve_gpu(choice: str) -> str:
-    """Turns the --gpu option into the driver's REDWARP_GPU."""
-    if choice != "auto":
-        return choice
-    from redwarp.interceptor.run.gpus import SOFTWARE_TARGET, has_amd_gpu
-
-    if has_amd_gpu():
-        return "amd"
-    say(f"no AMD GPU found, so this runs on the software GPU ({SOFTWARE_TARGET}), which is slow")
-    return "soft"
-
-
-def timeout_setting(seconds: float | None) -> dict[str, str]:
-    return {"REDWARP_KERNEL_TIMEOUT_MS": str(max(1, round(seconds * 1000)))} if seconds else {}
-
-
-def run(options: RunOptions) -> None:
+def run(options: argparse.Namespace) -> None:
     """Ends this process as the program ended."""
     command = options.command
     program = launch.find_program(command[0])
@@ -93,7 +43,7 @@ def run(options: RunOptions) -> None:
         except (OSError, RedwarpError):
             if report or capture:
                 raise
-            # A full disk costs the last words, not the run.
+            # A full disk costs the failure summary, not the run.
             launch.end_like(launch.supervise(program, command, environment, None))
         status, events = _run_and_record(program, command, environment, log)
         if status:
@@ -113,19 +63,19 @@ def _daemon_socket() -> Path:
     path = places.socket_path()
     if path.is_socket():
         return path
-    from redwarp.daemon.start import ensure_daemon
+    from redwarp.daemon.client.start import ensure_daemon
 
     return ensure_daemon()
 
 
-def _environment(gpu: str, options: RunOptions) -> dict[str, str]:
+def _environment(gpu: str, options: argparse.Namespace) -> dict[str, str]:
     environment = program_environment(gpu, _daemon_socket())
     environment |= places.daemon_settings()  # in case the driver has to start a new daemon
     environment |= timeout_setting(options.kernel_timeout)
     if options.sync:
-        environment["REDWARP_SYNC"] = "1"
-    if options.prefer != environment.get("REDWARP_PREFER", "ptx"):
-        environment["REDWARP_PREFER"] = options.prefer
+        environment[configuration.SYNC.variable] = "1"
+    if options.prefer != environment.get(configuration.PREFER.variable, "ptx"):
+        environment[configuration.PREFER.variable] = options.prefer
     return environment
 
 
@@ -139,7 +89,7 @@ def _run_and_record(
     """Returns the program's status, and the events that the driver wrote in its processes."""
     progress = CompileProgress(events.read) if sys.stderr and sys.stderr.isatty() else None
     try:
-        environment = environment | {"REDWARP_EVENTS": events.name}
+        environment = environment | {configuration.EVENTS.variable: events.name}
         status = launch.supervise(program, command, environment, progress.start if progress else None)
     finally:
         Path(events.name).unlink(missing_ok=True)

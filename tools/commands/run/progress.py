@@ -4,8 +4,8 @@ It prints whole lines, and few: a line that rewrote itself would erase the progr
 `redwarp run` imports this: keep it light.
 """
 
-import _thread
 import contextlib
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -29,11 +29,11 @@ class CompileProgress:
         self._compiled = 0
         self._latest = ""
         self._last_spoke: float | None = None
-        self._turn = _thread.allocate_lock()
+        self._turn = threading.Lock()
 
     def start(self) -> None:
         with contextlib.suppress(RuntimeError):  # No thread is to be had.
-            _thread.start_new_thread(self._keep_updating, ())
+            threading.Thread(target=self._keep_updating, daemon=True).start()
 
     def _keep_updating(self) -> None:
         while True:

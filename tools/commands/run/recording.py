@@ -5,12 +5,13 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from redwarp import configuration
 from redwarp.errors import RedwarpError
 from redwarp.interceptor.run import report
 from redwarp.names import demangle, spellings
 from redwarp.terminal import printable, say
-from redwarp.tools.capture_file import read_capture
 from redwarp.tools.cli.output import count, format_size, safe_stem, shortened
+from redwarp.tools.commands.replay.capture_file import read_capture
 
 MOST_NAMED = 20
 
@@ -34,9 +35,9 @@ class Recording:
         except OSError as error:
             raise RedwarpError(f"cannot write the capture to {self._path}: {error.strerror}") from None
         return {
-            "REDWARP_CAPTURE": self._kernel,
-            "REDWARP_CAPTURE_LAUNCH": str(self._number),
-            "REDWARP_CAPTURE_FILE": str(self._partial),
+            configuration.CAPTURE.variable: self._kernel,
+            configuration.CAPTURE_LAUNCH.variable: str(self._number),
+            configuration.CAPTURE_FILE.variable: str(self._partial),
         }
 
     def __exit__(self, *_: object) -> None:

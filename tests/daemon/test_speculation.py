@@ -1,6 +1,6 @@
 """Kernels that are compiled before a program asks for them."""
 
-from redwarp.daemon.client.cache import ask_cache
+from redwarp.tools.commands.cache.request import ask_cache
 from support.caches import fetch, load_request
 from support.waiting import wait_until
 

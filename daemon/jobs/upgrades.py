@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from redwarp import cache, daemon, ir, ptx, recompile, sass
-from redwarp.daemon import settings
+from redwarp.daemon.config import settings
 from redwarp.errors import RedwarpError, ToolchainError
 from redwarp.recompile.fingerprint import fingerprint
 from redwarp.recompile.llvm import compiler
@@ -45,7 +45,7 @@ def _snapshot() -> set[object]:
 
 def translator_fingerprint() -> str:
     """Covers the code that encodes the payloads too, which `recompile` knows nothing of."""
-    worker = Path(__file__).with_name("worker")
+    worker = Path(__file__).parents[1] / "worker"
     sources = ((worker / name).read_bytes() for name in ("indexing.py", "translation.py"))
     return hashlib.sha256(fingerprint().encode() + b"".join(sources)).hexdigest()
 
@@ -57,7 +57,7 @@ def _stamp(path: Path | None) -> tuple[int, int] | None:
         return None
 
 
-class Installation:
+class UpgradeMonitor:
     def __init__(self, settings_path: Path | None = None) -> None:
         self._settings_path = settings_path
         self._settings_stamp = _stamp(settings_path)

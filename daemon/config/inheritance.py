@@ -10,6 +10,8 @@ import resource
 import signal
 from pathlib import Path
 
+from redwarp import configuration
+
 STACK_BYTES = 8 << 20
 # A hard limit hinders a daemon when it is below this.
 AMPLE_LIMITS = {
@@ -31,7 +33,7 @@ KEPT_VARIABLES = (
     *SEARCH_PATHS,
     *("HOME", "PATH", "TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"),
     *("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "SSL_CERT_DIR", "SSL_CERT_FILE"),
-    "REDWARP_IDLE_SECONDS",
+    *(row.variable for row in configuration.ROWS if row.inherited),
 )
 
 

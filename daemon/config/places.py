@@ -3,23 +3,15 @@
 import contextlib
 import os
 import sys
-from _blake2 import blake2b  # hashlib would load OpenSSL
+from importlib.util import source_hash
 from pathlib import Path
 
 import redwarp
-from redwarp.daemon import inheritance
+from redwarp import configuration
+from redwarp.daemon.config import inheritance
 from redwarp.errors import RedwarpError
 from redwarp.folders import runtime_directory, xdg_directory
 
-# These change what a daemon does, so each choice of them has a daemon of its own.
-DAEMON_SETTINGS = (
-    "REDWARP_CLANG",
-    "REDWARP_SETTINGS",
-    "REDWARP_CACHE_SIZE",
-    "REDWARP_WORKERS",
-    "REDWARP_WORKER_MEMORY",
-    "REDWARP_COMPILE_SECONDS",
-)
 # Under /run for the system's service, and under $XDG_RUNTIME_DIR for a user's.
 SERVICE_SOCKET = "redwarp/daemon.sock"
 SYSTEM_SOCKET = Path("/run", SERVICE_SOCKET)
@@ -29,7 +21,7 @@ SYSTEM_CACHE = Path("/var/cache/redwarp")
 
 
 def cache_directory() -> Path:
-    if chosen := os.environ.get("REDWARP_CACHE_DIR"):
+    if chosen := configuration.CACHE_DIR.get():
         return Path(os.path.realpath(chosen))
     parent = xdg_directory("XDG_CACHE_HOME") or Path(os.path.expanduser("~/.cache"))
     # A container's user may have no home.
@@ -43,12 +35,12 @@ def config_directory() -> Path:
 
 
 def settings_path() -> Path:
-    return Path(os.path.abspath(os.environ.get("REDWARP_SETTINGS") or config_directory() / SETTINGS_FILE))
+    return Path(os.path.abspath(configuration.SETTINGS.get() or config_directory() / SETTINGS_FILE))
 
 
 def require_named_settings() -> None:
     """Settings may be absent from their usual place, but not from one that the user names."""
-    if os.environ.get("REDWARP_SETTINGS") and not os.path.exists(settings_path()):
+    if configuration.SETTINGS.get() and not os.path.exists(settings_path()):
         raise RedwarpError(f"REDWARP_SETTINGS names {settings_path()}, but there is no such file")
 
 
@@ -56,35 +48,36 @@ def service_places(is_system: bool) -> tuple[Path, Path]:
     """The cache and the settings of a daemon in the foreground. systemd names the cache that it made."""
     if not is_system:
         return cache_directory(), settings_path()
-    named = os.environ.get("REDWARP_CACHE_DIR") or os.environ.get("CACHE_DIRECTORY")
-    has_settings = os.environ.get("REDWARP_SETTINGS")
+    named = configuration.CACHE_DIR.get() or os.environ.get("CACHE_DIRECTORY")
+    has_settings = configuration.SETTINGS.get()
     return Path(os.path.abspath(named or SYSTEM_CACHE)), settings_path() if has_settings else SYSTEM_SETTINGS
 
 
 def daemon_settings() -> dict[str, str]:
-    """As environment variables, which mean the same in any working directory."""
-    given = {name: os.environ[name] for name in DAEMON_SETTINGS if os.environ.get(name)}
-    settings = {name: os.path.abspath(value) if "/" in value else value for name, value in given.items()}
-    if "REDWARP_SETTINGS" in settings:
-        settings["REDWARP_SETTINGS"] = str(settings_path())
-    if "REDWARP_CLANG" in settings:
+    """The variables of which each choice has its own daemon, made to mean the same in any folder."""
+    given = {row: row.get() for row in configuration.ROWS if row.own_daemon and row.get()}
+    settings = {row: os.path.abspath(value) if "/" in value else value for row, value in given.items()}
+    if configuration.SETTINGS in settings:
+        settings[configuration.SETTINGS] = str(settings_path())
+    if clang := settings.get(configuration.CLANG):
         import shutil
 
-        settings["REDWARP_CLANG"] = shutil.which(settings["REDWARP_CLANG"]) or settings["REDWARP_CLANG"]
-    if os.environ.get("REDWARP_CACHE_DIR"):
-        settings["REDWARP_CACHE_DIR"] = str(cache_directory())
-    return settings
+        settings[configuration.CLANG] = shutil.which(clang) or clang
+    if configuration.CACHE_DIR in settings:
+        settings[configuration.CACHE_DIR] = str(cache_directory())
+    return {row.variable: value for row, value in settings.items()}
 
 
 def _digest(value: object, size: int) -> str:
-    return blake2b(ascii(value).encode(), digest_size=size).hexdigest()
+    """Of up to 8 bytes. It only tells one user's daemons apart, and hashlib would load OpenSSL."""
+    return source_hash(ascii(value).encode())[:size].hex()
 
 
 def _private_stem() -> Path:
     """One for each cache directory, installation and choice of settings."""
-    settings = daemon_settings() | {"REDWARP_CACHE_DIR": str(cache_directory())}
+    settings = daemon_settings() | {configuration.CACHE_DIR.variable: str(cache_directory())}
     installation = [os.path.realpath(path) for path in (sys.prefix, redwarp.__file__)]
-    identity = [installation, settings, str(settings_path()), inheritance.namespaces()]
+    identity = [installation, sorted(settings.items()), str(settings_path()), inheritance.namespaces()]
     return runtime_directory() / _digest(identity, 8)
 
 
@@ -110,7 +103,7 @@ def service_sockets() -> list[Path]:
     """Those to try before a private daemon. Whoever names a cache or a setting of the daemon wants none."""
     if daemon_settings():
         return []
-    named, runtime = os.environ.get("REDWARP_SOCKET"), xdg_directory("XDG_RUNTIME_DIR")
+    named, runtime = configuration.SOCKET.get(), xdg_directory("XDG_RUNTIME_DIR")
     sockets = [Path(named) if named else None, SYSTEM_SOCKET, runtime and runtime / SERVICE_SOCKET]
     return [path for path in sockets if path and os.access(path, os.W_OK)]
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from redwarp import units
-from redwarp.daemon import places
+from redwarp import configuration, units
+from redwarp.daemon.config import places
 from redwarp.errors import RedwarpError
 
 MAX_FILE_BYTES = 1 << 20
@@ -15,33 +15,10 @@ MAX_SECONDS = 365 * 86_400
 MAX_NUMBER = 1024
 
 
-class Settings(NamedTuple):
-    cache_size: int = 5 << 30
-    workers: int = len(os.sched_getaffinity(0))
-    worker_memory: int = 8 << 30
-    compile_seconds: float = 900
-    compile_ahead: int = 0
-    idle_seconds: float = 300
-    drain_seconds: float = 30
-    watch: tuple[Path, ...] = ()
-    watch_targets: tuple[str, ...] = ()
-    watch_seconds: float = 300
-    shared_url: str | None = None
-    shared_key_file: Path | None = None
-    shared_password_file: Path | None = None
-    shared_seconds: float = 2
-
-
-class Reading(NamedTuple):
-    values: Settings  # with the default in place of each that is wrong
-    sources: dict[str, str]  # of the values that are no defaults
-    problems: list[str]
-
-
 def _seconds(value: object) -> float:
     try:
-        if 0 < units.duration(value) <= MAX_SECONDS:
-            return units.duration(value)
+        if 0 < (seconds := units.duration(value)) <= MAX_SECONDS:
+            return int(seconds) if seconds.is_integer() else seconds
     except ValueError:
         pass
     raise ValueError(f"a positive number of seconds, not {value!r}")
@@ -77,27 +54,42 @@ def _list_of(read_item: Callable[[object], object]) -> Callable[[object], tuple[
     return checked
 
 
-READERS: dict[str, Callable[[object], Any]] = {
-    "cache_size": units.size,
-    "workers": _number_from(1),
-    "worker_memory": units.size,
-    "compile_seconds": _seconds,
-    "compile_ahead": _number_from(0),
-    "idle_seconds": _seconds,
-    "drain_seconds": _seconds,
-    "watch": _list_of(_path),
-    "watch_targets": _list_of(_text),
-    "watch_seconds": _seconds,
-    "shared_url": _text,
-    "shared_key_file": _path,
-    "shared_password_file": _path,
-    "shared_seconds": _seconds,
+KINDS: dict[str, Callable[[object], Any]] = {
+    "size": units.size,
+    "time": _seconds,
+    "count": _number_from(1),
+    "number": _number_from(0),
+    "text": _text,
+    "path": _path,
+    "list of texts": _list_of(_text),
+    "list of paths": _list_of(_path),
 }
-VARIABLES = {
-    name: variable
-    for name in READERS
-    if (variable := f"REDWARP_{name.upper()}") in (*places.DAEMON_SETTINGS, "REDWARP_IDLE_SECONDS")
-}
+READERS = {row.key: KINDS[row.kind] for row in configuration.ROWS if row.key}
+VARIABLES = {row.key: row.variable for row in configuration.ROWS if row.key and row.variable}
+DEFAULTS = {row.key: READERS[row.key](row.default) for row in configuration.ROWS if row.default}
+
+
+class Settings(NamedTuple):
+    cache_size: int = DEFAULTS["cache_size"]
+    workers: int = len(os.sched_getaffinity(0))
+    worker_memory: int = DEFAULTS["worker_memory"]
+    compile_seconds: float = DEFAULTS["compile_seconds"]
+    compile_ahead: int = DEFAULTS["compile_ahead"]
+    idle_seconds: float = DEFAULTS["idle_seconds"]
+    drain_seconds: float = DEFAULTS["drain_seconds"]
+    watch: tuple[Path, ...] = ()
+    watch_targets: tuple[str, ...] = ()
+    watch_seconds: float = DEFAULTS["watch_seconds"]
+    shared_url: str | None = None
+    shared_key_file: Path | None = None
+    shared_password_file: Path | None = None
+    shared_seconds: float = DEFAULTS["shared_seconds"]
+
+
+class Reading(NamedTuple):
+    values: Settings  # with the default in place of each that is wrong
+    sources: dict[str, str]  # of the values that are no defaults
+    problems: list[str]
 
 
 def decoded(content: bytes, path: Path) -> str:

@@ -6,13 +6,13 @@ import json
 from typing import Any
 
 from redwarp.cache.store import Store
-from redwarp.daemon import places, settings
-from redwarp.daemon.cache_actions import CacheRequest
 from redwarp.daemon.client.requests import attempts
+from redwarp.daemon.client.start import connect_if_listening
+from redwarp.daemon.config import places, settings
+from redwarp.daemon.jobs.cache_actions import CacheRequest
+from redwarp.daemon.jobs.upgrades import translator_fingerprint
 from redwarp.daemon.protocol import frames
 from redwarp.daemon.protocol.frames import Kind, Request
-from redwarp.daemon.start import connect_if_listening
-from redwarp.daemon.upgrades import translator_fingerprint
 
 
 def ask_cache(action: str, descriptor: int | None = None, **arguments: object) -> dict[str, Any]:
