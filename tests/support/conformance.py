@@ -1,7 +1,7 @@
 """Assertions on cases of the conformance suite."""
 
 from redwarp.tools.conformance import kernel, suite
-from redwarp.tools.conformance.departures import departure
+from redwarp.tools.conformance.departures import unexplained
 from support.nvidia import ptxas_complaint
 from support.redwarp import GPU
 
@@ -23,5 +23,5 @@ def check_on(gpu, cases):
         cases = [case for case in cases if case.arch <= arch]
     failures = [failure for batch in suite.plan(cases) for failure in suite.run(gpu, batch)]
     if GPU == "nvidia":
-        failures = [failure for failure in failures if not departure(failure.case)]
+        failures = unexplained(failures)
     assert not failures, f"{len(failures)} failed:\n" + "\n".join(map(str, failures[:40]))

@@ -17,7 +17,7 @@ from redwarp.ptx.isa import FORMS
 from redwarp.tools.cli.options import add_gpu_option, add_json_option, resolve_gpu
 from redwarp.tools.cli.output import Progress, count, print_json
 from redwarp.tools.conformance import suite
-from redwarp.tools.conformance.departures import departure
+from redwarp.tools.conformance.departures import unexplained
 from redwarp.tools.conformance.gpu import Gpu
 from redwarp.tools.conformance.spelling import Spelling, spelt
 from redwarp.tools.conformance.validity import is_valid
@@ -71,7 +71,7 @@ def main(options: argparse.Namespace) -> int:
                 progress.advance()
     total, skipped = sum(len(batch.cases) for batch in batches), len(cases) - len(runnable)
     passed = total - len(failures)
-    failures = [failure for failure in failures if not (options.nvidia and departure(failure.case))]
+    failures = unexplained(failures) if options.nvidia else failures
     departed = total - passed - len(failures)
     if options.json:
         print_json(
@@ -81,7 +81,7 @@ def main(options: argparse.Namespace) -> int:
                 "passed": passed,
                 "departures": departed,
                 "skipped": skipped,
-                "failures": [failure._asdict() for failure in failures],
+                "failures": [{"case": failure.case, "complaint": failure.complaint} for failure in failures],
             }
         )
     else:

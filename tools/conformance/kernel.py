@@ -4,12 +4,13 @@ Each input and output is a column of 8-byte cells in a buffer, with one cell for
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
+from typing import NamedTuple
 
 from redwarp.tools.conformance.case import UNWRITTEN, Case, Column
 from redwarp.tools.conformance.driver import Launch
-from redwarp.tools.conformance.expected import admits, describe
+from redwarp.tools.conformance.expected import Expected, admits, describe
 from redwarp.tools.conformance.numbers import unsigned
 
 CELL = 8
@@ -88,24 +89,40 @@ def launch_of(cases: Sequence[Case]) -> Launch:
     return Launch("\n".join(lines), [*buffers, TABLE], shape.grid, shape.block, images=images)
 
 
-def complaints(cases: Sequence[Case], outputs: bytes) -> Iterator[str | None]:
-    """For each case, what is wrong with its results, if anything."""
+class Mismatch(NamedTuple):
+    """One wrong result, and what its thread was given in registers."""
+
+    thread: int
+    inputs: Mapping[str, int]
+    output: str
+    actual: int
+    expected: Expected
+
+
+def mismatches(cases: Sequence[Case], outputs: bytes) -> Iterator[list[Mismatch]]:
+    """Those of each case."""
     threads = cases[0].shape.threads
     columns = struct.iter_unpack(f"<{threads}Q", outputs)
     for case in cases:
-        yield _complaint(case, [next(columns) for _ in case.outputs])
+        yield list(_mismatches_of(case, [next(columns) for _ in case.outputs]))
 
 
-def _complaint(case: Case, columns: Sequence[Sequence[int]]) -> str | None:
-    wrong = []
+def _mismatches_of(case: Case, columns: Sequence[Sequence[int]]) -> Iterator[Mismatch]:
     for index, (name, bits) in enumerate(case.outputs.items()):
         mask = unsigned(-1, 16 if bits == 1 else bits)
         for thread, (cell, row) in enumerate(zip(columns[index], case.expected, strict=True)):
             if not admits(row[index], cell & mask):
-                wrong.append((thread, name, cell & mask, row[index]))
-    if not wrong:
-        return None
-    thread, name, actual, expected = wrong[0]
-    inputs = "".join(f", {source} = {column.values[thread]:#x}" for source, column in case.inputs.items())
+                inputs = {source: column.values[thread] for source, column in case.inputs.items()}
+                yield Mismatch(thread, inputs, name, cell & mask, row[index])
+
+
+def complaint_about(wrong: Sequence[Mismatch]) -> str:
+    thread, inputs, name, actual, expected = wrong[0]
+    given = "".join(f", {source} = {value:#x}" for source, value in inputs.items())
     others = f" ({len(wrong) - 1} more wrong)" if len(wrong) > 1 else ""
-    return f"thread {thread}{inputs}: {name} is {actual:#x}, not {describe(expected)}{others}"
+    return f"thread {thread}{given}: {name} is {actual:#x}, not {describe(expected)}{others}"
+
+
+def complaints(cases: Sequence[Case], outputs: bytes) -> Iterator[str | None]:
+    """For each case, what is wrong with its results, if anything."""
+    return (complaint_about(wrong) if wrong else None for wrong in mismatches(cases, outputs))

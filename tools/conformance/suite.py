@@ -31,6 +31,8 @@ class Batch(NamedTuple):
 class Failure(NamedTuple):
     case: str
     complaint: str
+    mismatches: Sequence[kernel.Mismatch] = ()
+    error: int | None = None  # of the driver, if the launch failed
 
     def __str__(self) -> str:
         return f"{self.case}: {self.complaint}"
@@ -114,19 +116,22 @@ def run(gpu: Gpu, batch: Batch) -> list[Failure]:
     """When a kernel fails as a whole, its halves are tried, until the cases at fault stand alone."""
     cases, company = batch
     must_trap = cases[0].ending == "traps"
-    complaints: Iterable[str | None]
+    names = [f"{case.name} {company}".strip() for case in cases]
     try:
         _, outputs = gpu.run(kernel.launch_of(cases))
-        complaints = ["the launch did not fail"] if must_trap else kernel.complaints(cases, outputs)
     except DriverError as error:
         if len(cases) > 1:
             halves = cases[: len(cases) // 2], cases[len(cases) // 2 :]
             if failures := [failure for half in halves for failure in run(gpu, Batch(half, company))]:
                 return failures
             return [Failure(f"{cases[0].name} and the {len(cases) - 1} cases after it, together", str(error))]
-        complaints = [None if must_trap and error.code in TRAP_ERRORS else str(error)]
+        return (
+            [] if must_trap and error.code in TRAP_ERRORS else [Failure(names[0], str(error), (), error.code)]
+        )
+    if must_trap:
+        return [Failure(names[0], "the launch did not fail")]
     return [
-        Failure(f"{case.name} {company}".strip(), complaint)
-        for case, complaint in zip(cases, complaints, strict=True)
-        if complaint
+        Failure(name, kernel.complaint_about(wrong), wrong)
+        for name, wrong in zip(names, kernel.mismatches(cases, outputs), strict=True)
+        if wrong
     ]
