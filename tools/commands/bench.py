@@ -83,7 +83,7 @@ def _target_of(gpu: str) -> Target:
     return find_target(gpu.partition(":")[2] or SOFTWARE_TARGET)
 
 
-def _earlier_results(path: Path, setting: dict[str, object]) -> Results:
+def earlier_results(path: Path, setting: dict[str, object]) -> Results:
     try:
         document = json.loads(path.read_bytes())
         differing = [key for key, value in setting.items() if document[key] != value]
@@ -159,7 +159,7 @@ def main(options: argparse.Namespace) -> int:
     setting = {"version": FORMAT_VERSION, "target": target.name, "input": form, "scale": scale}
     if options.against and timed:
         options.usage_error("--against compares counts, which need --gpu soft")
-    earlier = _earlier_results(options.against, setting) if options.against else {}
+    earlier = earlier_results(options.against, setting) if options.against else {}
 
     folder = options.builds or Path(f"{cache_directory()}-bench")
     folder.mkdir(parents=True, exist_ok=True)

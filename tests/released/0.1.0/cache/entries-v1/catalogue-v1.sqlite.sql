@@ -1,0 +1,35 @@
+BEGIN TRANSACTION;
+CREATE TABLE counters (
+    user INTEGER NOT NULL, name TEXT NOT NULL, total NUMERIC NOT NULL, PRIMARY KEY (user, name));
+INSERT INTO "counters" VALUES(0,'misses',1);
+INSERT INTO "counters" VALUES(0,'compile_seconds',0.053);
+INSERT INTO "counters" VALUES(0,'refusals',2);
+INSERT INTO "counters" VALUES(0,'hits',1);
+INSERT INTO "counters" VALUES(0,'saved_seconds',0.053);
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, hits INTEGER NOT NULL,
+    last_used REAL NOT NULL, kind TEXT, target TEXT, variant INTEGER, lifted INTEGER, compile_seconds REAL,
+    translator TEXT, module TEXT, options TEXT, program TEXT, kernel TEXT, demangled TEXT);
+INSERT INTO "entries" VALUES(1,'aead2e33819ffd212eff945ce50d3e4c0a4ae2066bd52bd0630b3521deb23fe2',527,0,1.79861915036802983282e+09,'index',NULL,NULL,NULL,NULL,'dacf4a6aa5bb517ab0cea89d28b0ef46ed0740ab70e52c51eb2143d6d4f280b0','c1bb65d52613752e2d16196612a731f49550bf3da7126a7aac98714cade3a9c0',NULL,NULL,NULL,NULL);
+INSERT INTO "entries" VALUES(2,'4e3b4f6dc7fb1604169d05934913576d58b005581846f0a989620bac052cb404',671,1,1.79861915036892366405e+09,'kernel','gfx1100',0,0,0.053,'dacf4a6aa5bb517ab0cea89d28b0ef46ed0740ab70e52c51eb2143d6d4f280b0','c1bb65d52613752e2d16196612a731f49550bf3da7126a7aac98714cade3a9c0','','python','scale','scale');
+INSERT INTO "entries" VALUES(3,'aad4683cfc542ebad5915548f6dd7607254c74637ff89eb039d7e593206786e9',692,0,1.79861915036902236938e+09,'source',NULL,NULL,NULL,NULL,'dacf4a6aa5bb517ab0cea89d28b0ef46ed0740ab70e52c51eb2143d6d4f280b0','c1bb65d52613752e2d16196612a731f49550bf3da7126a7aac98714cade3a9c0',NULL,'python',NULL,NULL);
+INSERT INTO "entries" VALUES(4,'d9972a8e18d3daf4bb9e529ab3cce57a098e9ab3a4f889423fdd7a80b1173101',563,1,1.79861915037023067476e+09,'refusal','gfx1100',0,NULL,NULL,'dacf4a6aa5bb517ab0cea89d28b0ef46ed0740ab70e52c51eb2143d6d4f280b0','c1bb65d52613752e2d16196612a731f49550bf3da7126a7aac98714cade3a9c0','','python','count_events',NULL);
+CREATE TABLE uses (
+    entry INTEGER NOT NULL, user INTEGER NOT NULL, hits INTEGER NOT NULL, last_used REAL NOT NULL,
+    program TEXT, PRIMARY KEY (entry, user)) WITHOUT ROWID;
+INSERT INTO "uses" VALUES(1,0,0,1.79861915036802983282e+09,NULL);
+INSERT INTO "uses" VALUES(2,0,1,1.79861915036892366405e+09,'python');
+INSERT INTO "uses" VALUES(3,0,0,1.79861915036902236938e+09,'python');
+INSERT INTO "uses" VALUES(4,0,1,1.79861915037023067476e+09,'python');
+CREATE TABLE whole (id INTEGER PRIMARY KEY, size INTEGER NOT NULL, is_complete INTEGER);
+INSERT INTO "whole" VALUES(0,2453,1);
+CREATE INDEX by_age ON entries (kind, last_used, size);
+CREATE INDEX by_user ON uses (user, last_used);
+CREATE TRIGGER added AFTER INSERT ON entries BEGIN
+    UPDATE whole SET size = size + new.size; END;
+CREATE TRIGGER resized AFTER UPDATE OF size ON entries BEGIN
+    UPDATE whole SET size = size + new.size - old.size; END;
+CREATE TRIGGER removed AFTER DELETE ON entries BEGIN
+    UPDATE whole SET size = size - old.size; DELETE FROM uses WHERE entry = old.id; END;
+COMMIT;
+PRAGMA user_version = 1;
