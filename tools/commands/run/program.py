@@ -1,7 +1,6 @@
 """What `redwarp run` does, apart from reading its options.
 
-A run that goes well has 50 ms to spend, and Python's own start takes most of that. So what only some runs
-need is imported where it is used.
+Every run waits for these imports, so what only some runs need is imported where it is used.
 """
 
 import argparse
@@ -18,7 +17,6 @@ from redwarp.errors import RedwarpError
 from redwarp.interceptor.run import launch
 from redwarp.interceptor.run.environment import program_environment, timeout_setting
 from redwarp.tools.cli.options import resolve_gpu
-from redwarp.tools.commands.run.progress import CompileProgress
 
 STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
 
@@ -87,7 +85,11 @@ def _run_and_record(
     program: str, command: Sequence[str], environment: dict[str, str], events: io.BufferedRandom
 ) -> tuple[int, list[str]]:
     """Returns the program's status, and the events that the driver wrote in its processes."""
-    progress = CompileProgress(events.read) if sys.stderr and sys.stderr.isatty() else None
+    progress = None
+    if sys.stderr and sys.stderr.isatty():
+        from redwarp.tools.commands.run.progress import CompileProgress
+
+        progress = CompileProgress(events.read)
     try:
         environment = environment | {configuration.EVENTS.variable: events.name}
         status = launch.supervise(program, command, environment, progress.start if progress else None)
