@@ -33,7 +33,7 @@ def imported(path, content):
 
 
 def test_a_version_1_bundle_stays_readable():
-    """Built from docs/cache.md, so that the stored format cannot drift."""
+    """Built from docs/internals/files.md, so that the stored format cannot drift."""
     description = {"kernel": "a", "keyed": ["kernel"]}
     key = hashlib.sha256(b'{"kernel": "a"}').digest()
     encoded = entry.encode(key.hex(), Entry(description, b"code"))

@@ -204,7 +204,7 @@ def test_what_eviction_leaves_always_fits(entries, size):
 
 
 def test_a_version_1_entry_stays_readable(store):
-    """Built from docs/cache.md, so that the stored format cannot drift."""
+    """Built from docs/internals/files.md, so that the stored format cannot drift."""
     description, payload = b'{"kernel": "scale"}', b"code"
     checksum = hashlib.sha256(KEY.encode() + description + payload).digest()
     header = b"RWCE" + struct.pack("<HHIQ", 1, 0, len(description), len(payload)) + checksum

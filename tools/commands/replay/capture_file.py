@@ -1,4 +1,4 @@
-"""Reads what the driver's launch_capture.c writes. docs/troubleshooting.md has the format."""
+"""Reads what the driver's launch_capture.c writes. docs/internals/files.md has the format."""
 
 import mmap
 import struct
