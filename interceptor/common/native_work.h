@@ -31,9 +31,3 @@ struct native_table {
     // Says so once, and tells the report.
     CUresult (*unsupported)(const char *what, const char *reason);
 };
-
-extern const struct native_table native_table;
-// To a program, such work is a host node with this function.
-void native_work_marker(void *work);
-extern const struct operation_kind native_kind;
-void native_states_release(struct native_state *_Atomic *states);

@@ -1,7 +1,8 @@
 // Finding a GPU, and what never changes about it.
 #include <stdio.h>
 
-#include "nvml.h"
+#include "survey.h"
+#include "system.h"
 
 enum { NVML_CLOCK_GRAPHICS, NVML_CLOCK_SM, NVML_CLOCK_MEM, NVML_CLOCK_VIDEO };
 enum { NVML_DEVICE_ARCH_AMPERE = 7, NVML_COMPUTEMODE_DEFAULT = 0, UUID_TEXT_BYTES = 41 };

@@ -1,4 +1,4 @@
-// What the files of libnvidia-ml.so.1 share.
+// NVML's error codes, and how its functions are exported.
 #pragma once
 
 #include "card.h"
@@ -29,23 +29,3 @@ enum {
 
 // An older name of a function whose parameters did not change.
 #define ALIAS(old, new) EXPORT __typeof__(new) old __attribute__((alias(#new)))
-
-// The GPUs that nvmlInit found. A device handle is the address of a card in here.
-extern struct survey machine;
-
-nvmlReturn_t check_initialized(void);
-// Checks the library's state, a handle, and that the caller gave a place for the result.
-nvmlReturn_t check_query(const struct card *card, const void *result);
-nvmlReturn_t give_text(char *buffer, unsigned size, const char *text);
-// Names the function on standard error, unless *said.
-nvmlReturn_t not_supported(const char *function, _Atomic bool *said);
-#define NOT_SUPPORTED()                                                                                      \
-    ({                                                                                                       \
-        static _Atomic bool said;                                                                            \
-        not_supported(__func__, &said);                                                                      \
-    })
-
-// Runs the helper program. False if it finds no GPU, in which case the driver has said why.
-bool run_survey(struct survey *survey, bool with_memory);
-// Reads a number from one of amdgpu's files for the card. The name may hold a wildcard.
-bool read_sysfs(const struct card *card, const char *name, unsigned long long *value);

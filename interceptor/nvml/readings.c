@@ -1,7 +1,8 @@
 // What changes while a GPU works: its memory, load, temperature and power.
 #include <dlfcn.h>
 
-#include "nvml.h"
+#include "survey.h"
+#include "system.h"
 
 enum { NVML_TEMPERATURE_GPU = 0 };
 

@@ -1,4 +1,5 @@
-// The two sources of NVML's answers: the helper program and sysfs. Neither opens a GPU in this process.
+#include "survey.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,14 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "nvml.h"
+#include "../common/environment.h"
 
 #define HELPER "redwarp-survey"
 
 static int spawn_helper(pid_t *child, int output, bool with_memory) {
     Dl_info self;
     char path[PATH_MAX + sizeof HELPER];
-    if (!dladdr(&machine, &self) || !realpath(self.dli_fname, path))
+    if (!dladdr(run_survey, &self) || !realpath(self.dli_fname, path))
         return ENOENT;
     strcpy(strrchr(path, '/') + 1, HELPER);
     posix_spawn_file_actions_t actions;
@@ -51,7 +52,7 @@ bool run_survey(struct survey *survey, bool with_memory) {
 }
 
 bool read_sysfs(const struct card *card, const char *name, unsigned long long *value) {
-    const char *gpu = getenv("REDWARP_GPU");
+    const char *gpu = environment_get(ENV_GPU);
     if (gpu && !strncmp(gpu, "soft", 4))
         return false;  // Something else may sit at the software GPU's address.
     char pattern[PATH_MAX];

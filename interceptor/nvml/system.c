@@ -1,10 +1,13 @@
 // Starting and stopping NVML, its versions and its errors.
+#include "system.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "nvml.h"
+#include "../common/environment.h"
+#include "survey.h"
 
 // The first release of NVIDIA's driver that offers the CUDA version which ours reports.
 #define DRIVER_RELEASE "580.65.06"
@@ -64,7 +67,7 @@ nvmlReturn_t not_supported(const char *function, _Atomic bool *said) {
     if (atomic_exchange(said, true))
         return NVML_ERROR_NOT_SUPPORTED;
     fprintf(stderr, "redwarp: %s is not supported\n", function);
-    const char *path = getenv("REDWARP_EVENTS");
+    const char *path = environment_get(ENV_EVENTS);
     FILE *events = path ? fopen(path, "ae") : NULL;
     if (events) {
         fprintf(events, "{\"event\":\"unsupported\",\"function\":\"%s\"}\n", function);

@@ -1,4 +1,4 @@
-"""Reads what the driver in each running program says that it waits for: driver/activity.c."""
+"""Reads what the driver in each running program says that it waits for: driver/context/activity.c."""
 
 import contextlib
 import os

@@ -11,7 +11,7 @@ from redwarp import configuration
 
 OLDEST_VERSION = (5, 7)
 NEWEST_MAJOR = 7
-# Those that are known come first, as in driver/hip.c.
+# Those that are known come first, as in driver/backend/hip.c.
 SONAMES = tuple(f"libamdhip64.so.{major}" for major in (7, 6, 5, 8, 9, 10))
 SYSTEM_FOLDERS = (
     "opt/rocm/lib",

@@ -1,9 +1,13 @@
-"""What a translated kernel and the driver agree on: docs/internals/launch-abi.md."""
+"""What a translated kernel and the driver agree on: docs/internals/launch-abi.md.
+
+The C of both sides gets this from device/abi.h, which `python -m redwarp.recompile.abi.headers` writes.
+"""
 
 from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
-TRAILER_SIZE = 104
+from redwarp.recompile.abi.layout import Field, Member, Record
+
 MAX_PARAMETER_BYTES = 32764
 MAX_THREADS = 1024
 MAX_GRID_YZ = 65535
@@ -50,30 +54,55 @@ class StopReason(IntEnum):
     ABSENT_LANE = 3
     BAD_CALL = 4
     STACK_OVERFLOW = 5
+    OUTSIDE_SURFACE = 6
+    HOST_ATOMIC = 7
 
 
-class Field(NamedTuple):
-    offset: int
-    bits: int
-
-
+# The trailer has the steady counter's period in nanoseconds, as a fixed-point number.
 STEADY_TICK_FRACTION_BITS = 24
-TRAILER = {
-    "variables": Field(0, 64),
-    **{f"grid.{axis}": Field(16 + 4 * index, 32) for index, axis in enumerate("xyz")},
-    **{f"first_block.{axis}": Field(28 + 4 * index, 32) for index, axis in enumerate("xyz")},
-    **{f"block.{axis}": Field(40 + 4 * index, 32) for index, axis in enumerate("xyz")},
-    "dynamic_shared": Field(52, 32),
-    "arena": Field(56, 64),
-    "arena_stride": Field(64, 32),
-    "dispatch.x": Field(68, 32),
-    "dispatch.y": Field(72, 32),
-    "multiprocessors": Field(76, 32),
-    "grid_workspace": Field(80, 64),
-    "clock_khz": Field(88, 32),
-    "steady_tick": Field(92, 32),
-    "launch": Field(96, 64),
-}
+
+STATUS_RECORD = Record(
+    "status_record",
+    [Member("stop_reason", 32), Member("has_messages", 32), Member("stopped_launch", 64)],
+)
+PINNED_RANGE = Record("pinned_range", [Member("start", 64), Member("size", 64)])
+PINNED_RANGES = Record("pinned_ranges", [Member("count", 64)], followed_by=("ranges", PINNED_RANGE))
+RUNTIME_BLOCK = Record(
+    "runtime_block",
+    [
+        Member("status", 64, points_to="GLOBAL struct status_record"),
+        Member("messages", 64, points_to="GLOBAL uint8_t"),
+        Member("messages_size", 32),
+        Member("messages_used", 32),
+        Member("heap", 64, points_to="GLOBAL uint8_t"),
+        Member("heap_size", 64),
+        Member("stopped", 64),
+        Member("pinned", 64, points_to="CONSTANT struct pinned_ranges"),
+    ],
+)
+TRAILER_RECORD = Record(
+    "trailer",
+    [
+        Member("variables", 64, points_to="CONSTANT uint64_t"),
+        Member("runtime", 64, points_to="GLOBAL struct runtime_block"),
+        Member("grid", 32, axes="xyz"),
+        Member("first_block", 32, axes="xyz"),
+        Member("block", 32, axes="xyz"),
+        Member("dynamic_shared", 32),
+        Member("arena", 64),
+        Member("arena_stride", 32),
+        Member("dispatch", 32, axes="xy"),
+        Member("multiprocessors", 32),
+        Member("grid_workspace", 64),
+        Member("clock_khz", 32),
+        Member("steady_tick", 32),
+        Member("launch", 64),
+    ],
+)
+RECORDS = [STATUS_RECORD, PINNED_RANGE, PINNED_RANGES, RUNTIME_BLOCK, TRAILER_RECORD]
+
+TRAILER: dict[str, Field] = TRAILER_RECORD.fields()
+TRAILER_SIZE = TRAILER_RECORD.size
 
 
 class LaunchInfo(NamedTuple):

@@ -21,8 +21,8 @@ struct layout {
 };
 
 static inline struct layout layout_of(TRAILER trailer) {
-    GLOBAL uint8_t *base = trailer->services->heap;
-    uint64_t size = trailer->services->heap_size;
+    GLOBAL uint8_t *base = trailer->runtime->heap;
+    uint64_t size = trailer->runtime->heap_size;
     uint64_t bookkeeping = GRANULE + size / GRANULE / 8; /* The size is a multiple of 64 KiB. */
     return (struct layout){(GLOBAL struct heap *)base, base + bookkeeping, (size - bookkeeping) / GRANULE};
 }

@@ -75,13 +75,13 @@ static inline int put_body(struct writer *writer, const char *format, const char
 }
 
 /* Some lane wins in every round, so the lanes of a wave cannot hold each other up. */
-static inline int claim_room(GLOBAL struct services *services, struct writer *writer) {
+static inline int claim_room(GLOBAL struct runtime_block *runtime, struct writer *writer) {
     uint32_t printed = __atomic_load_n(&writer->ring->printed, __ATOMIC_ACQUIRE);
-    uint32_t start = __atomic_load_n(&services->messages_used, __ATOMIC_RELAXED);
+    uint32_t start = __atomic_load_n(&runtime->messages_used, __ATOMIC_RELAXED);
     do {
-        if ((uint64_t)(start - printed) + writer->size > services->messages_size)
+        if ((uint64_t)(start - printed) + writer->size > runtime->messages_size)
             return 0;
-    } while (!__atomic_compare_exchange_n(&services->messages_used, &start, start + writer->size, 0,
+    } while (!__atomic_compare_exchange_n(&runtime->messages_used, &start, start + writer->size, 0,
                                           __ATOMIC_RELAXED, __ATOMIC_RELAXED));
     writer->start = start;
     writer->room = writer->size;
@@ -89,14 +89,14 @@ static inline int claim_room(GLOBAL struct services *services, struct writer *wr
 }
 
 static int post(TRAILER trailer, uint64_t destination, const char *format, const char *arguments) {
-    GLOBAL struct services *services = trailer->services;
-    struct writer writer = {.ring = (ring *)services->messages, .mask = services->messages_size - 1};
+    GLOBAL struct runtime_block *runtime = trailer->runtime;
+    struct writer writer = {.ring = (ring *)runtime->messages, .mask = runtime->messages_size - 1};
     int count;
 #pragma nounroll
     for (int measuring = 1;; measuring = 0) {
         writer.size = 8;
         count = put_body(&writer, format, arguments);
-        if (!measuring || !claim_room(services, &writer))
+        if (!measuring || !claim_room(runtime, &writer))
             break;
     }
     GLOBAL uint64_t *header = &writer.ring->words[(writer.start & writer.mask) / 8];
@@ -104,7 +104,7 @@ static int post(TRAILER trailer, uint64_t destination, const char *format, const
         __atomic_store_n(header, destination | writer.room, __ATOMIC_RELEASE);
     else
         __atomic_store_n(&writer.ring->overflowed, 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&services->status->has_messages, 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&runtime->status->has_messages, 1, __ATOMIC_RELEASE);
     return count;
 }
 

@@ -26,7 +26,7 @@ __attribute__((always_inline)) void redwarp_check_missed(TRAILER trailer, uint32
 
 /* Before an atomic, in a slot that would not carry it to the host's memory. */
 __attribute__((always_inline)) void redwarp_check_atomic(TRAILER trailer, uint64_t address) {
-    CONSTANT struct pinned_ranges *pinned = trailer->services->pinned;
+    CONSTANT struct pinned_ranges *pinned = trailer->runtime->pinned;
     bool is_pinned = false;
 #pragma nounroll
     for (uint32_t i = 0; i < (uint32_t)pinned->count; i++)

@@ -74,19 +74,6 @@ def test_no_target_is_named_in_the_translator_outside_the_table():
     assert naming == ["targets.py"]
 
 
-def test_the_driver_knows_the_integrated_rows():
-    listed = re.findall(r'"(\w+)"', (ROOT / "interceptor/driver/device/integrated_targets.def").read_text())
-    assert listed == [name for name, target in TARGETS.items() if target.integrated]
-
-
-def test_the_driver_knows_the_large_granules_of_registers():
-    listed = re.findall(
-        r'"(\w+)", (\d+), (\d+)', (ROOT / "interceptor/driver/device/register_files.def").read_text()
-    )
-    rows = [(name, *target.registers[:2]) for name, target in TARGETS.items() if target.registers.granule > 8]
-    assert [(name, int(size), int(granule)) for name, size, granule in listed] == rows
-
-
 def test_the_manual_lists_every_row():
     page = (ROOT / "docs" / "hardware.md").read_text()
     assert [name for name, target in TARGETS.items() if f"| {name} | {target.cards}" not in page] == []

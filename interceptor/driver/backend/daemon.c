@@ -15,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../../common/environment.h"
 #include "../core/log.h"
 
 enum { PROTOCOL_VERSION = 2, MAX_REPLY_BYTES = 1 << 30 };
@@ -59,7 +60,7 @@ static char **clean_environment(void) {
 }
 
 static int spawn_starter(pid_t *child, int output) {
-    char *python = getenv("REDWARP_PYTHON");
+    char *python = environment_get(ENV_PYTHON);
     char *by_python[] = {python, "-E", "-P", "-m", "redwarp.daemon.start", NULL};
     char *by_command[] = {"redwarp", "daemon", "start", "--print-socket", NULL};
     char **command = python && *python ? by_python : by_command;
@@ -116,15 +117,10 @@ static int try_to_connect(const struct sockaddr_un *to) {
     return connection;
 }
 
-static bool is_set(const char *variable) {
-    const char *value = getenv(variable);
-    return value && *value;
-}
-
 // The system's, then the user's. Under `redwarp run` the starter makes that choice.
 static int connect_to_service(void) {
-    const char *folders[] = {"/run", getenv("XDG_RUNTIME_DIR")};
-    if (is_set("REDWARP_PYTHON") || is_set("REDWARP_CACHE_DIR"))
+    const char *folders[] = {"/run", environment_get(ENV_XDG_RUNTIME_DIR)};
+    if (environment_has(ENV_PYTHON) || environment_has(ENV_CACHE_DIR))
         return -1;
     int connection = -1;
     for (size_t i = 0; i < COUNT(folders) && connection < 0; i++) {
@@ -141,7 +137,7 @@ static int connect_to_daemon(void) {
     static bool has_had_daemon;
     pthread_mutex_lock(&address_lock);
     if (!address.sun_path[0])
-        set_address(getenv("REDWARP_SOCKET"));
+        set_address(environment_get(ENV_SOCKET));
     int connection;
     for (useconds_t waited = 0, pause = PAUSE_MICROSECONDS;; waited += pause, pause += pause / 2) {
         if ((connection = try_to_connect(&address)) >= 0 || (connection = connect_to_service()) >= 0)
@@ -254,7 +250,8 @@ enum reply_status daemon_ask(enum request_kind kind, const struct buffer *reques
         status = exchange(&link, kind, request, reply);
         close(link.socket);
         if (link.state == LINK_SILENT)
-            return complain(reply, REPLY_FAILURE, "the daemon does not answer: `redwarp daemon stop` ends it");
+            return complain(reply, REPLY_FAILURE,
+                            "the daemon does not answer: `redwarp daemon stop` ends it");
     }
     if (status < 0)
         return complain(reply, REPLY_FAILURE, "the daemon keeps hanging up without an answer");

@@ -5,8 +5,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "../../common/environment.h"
 #include "../core/buffer.h"
-#include "../api/entry_points.h"
+#include "../core/errors.h"
 #include "../core/log.h"
 #include "../core/report.h"
 
@@ -54,14 +55,14 @@ static void *open_rocm_in(const char *root, char **broken) {
 
 // `redwarp run` searches more widely, and passes on what it found.
 static void *open_rocm(void) {
-    const char *chosen = getenv("REDWARP_HIP");
+    const char *chosen = environment_get(ENV_HIP);
     SCOPED char *broken = NULL;
     void *library = NULL;
     if (chosen && *chosen) {
         library = dlopen(chosen, RTLD_NOW);
         broken = library ? NULL : strdup(dlerror());
     } else {
-        const char *roots[] = {getenv("ROCM_PATH"), "", "/opt/rocm"};
+        const char *roots[] = {environment_get(ENV_ROCM_PATH), "", "/opt/rocm"};
         for (size_t i = 0; i < COUNT(roots) && !library; i++)
             library = roots[i] ? open_rocm_in(roots[i], &broken) : NULL;
     }
@@ -86,7 +87,7 @@ static bool is_new_enough(void *library) {
 }
 
 CUresult hip_load(void) {
-    const char *choice = getenv("REDWARP_GPU");
+    const char *choice = environment_get(ENV_GPU);
     hip_is_software = choice && (!strcmp(choice, "soft") || !strncmp(choice, "soft:", 5));
     void *library = hip_is_software ? open_software_gpu() : open_rocm();
     REQUIRE_OR(library && is_new_enough(library), CUDA_ERROR_NO_DEVICE);
@@ -133,8 +134,8 @@ bool is_fault(CUresult error) {
 // HIP 7 returns a fault from whatever is called next.
 static void report_fault(CUresult error) {
     static atomic_flag reported;
-    const char *name;
-    if (!atomic_flag_test_and_set(&reported) && !api_cuGetErrorName(error, &name))
+    const char *name = error_name(error);
+    if (!atomic_flag_test_and_set(&reported) && name)
         report_trouble("fault", "", name);
 }
 

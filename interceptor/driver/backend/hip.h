@@ -1,7 +1,6 @@
 // The part of HIP that the driver uses. Its numbers are the same from ROCm 5.2 to 7.2.
 #pragma once
 
-#include "../core/activity.h"
 #include "../../common/common.h"
 
 typedef struct ihipStream_t *hipStream_t;
@@ -33,6 +32,7 @@ enum {
     HIP_HOST_MAPPED = 2,
     HIP_HOST_COHERENT = 0x40000000,
 };
+
 #define HIP_HOST_NOT_COHERENT 0x80000000u
 
 // The device properties changed their layout in ROCm 6, and their function its name.
@@ -48,13 +48,13 @@ enum { HIP_PROPERTIES_BYTES = 4096, HIP_TARGET_OFFSET_IN_5 = 396, HIP_TARGET_OFF
     X(DeviceTotalMem, (size_t *bytes, int device))                                                           \
     X(DeviceSynchronize, (void))                                                                             \
     X(MemGetInfo, (size_t *free, size_t *total))                                                             \
-    X(ModuleLoadData, (hipModule_t *module, const void *image))                                              \
+    X(ModuleLoadData, (hipModule_t * module, const void *image))                                             \
     X(ModuleUnload, (hipModule_t module))                                                                    \
-    X(ModuleGetFunction, (hipFunction_t *function, hipModule_t module, const char *name))                    \
+    X(ModuleGetFunction, (hipFunction_t * function, hipModule_t module, const char *name))                   \
     X(ModuleLaunchKernel, (hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,        \
                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes,         \
                            hipStream_t stream, void **parameters, void **extra))                             \
-    X(Malloc, (CUdeviceptr *address, size_t size))                                                           \
+    X(Malloc, (CUdeviceptr * address, size_t size))                                                          \
     X(Free, (CUdeviceptr address))                                                                           \
     X(HostMalloc, (void **pointer, size_t size, unsigned flags))                                             \
     X(HostFree, (void *pointer))                                                                             \
@@ -64,12 +64,12 @@ enum { HIP_PROPERTIES_BYTES = 4096, HIP_TARGET_OFFSET_IN_5 = 396, HIP_TARGET_OFF
     X(MemsetD8Async, (CUdeviceptr to, uint8_t value, size_t count, hipStream_t stream))                      \
     X(MemsetD16Async, (CUdeviceptr to, uint16_t value, size_t count, hipStream_t stream))                    \
     X(MemsetD32Async, (CUdeviceptr to, uint32_t value, size_t count, hipStream_t stream))                    \
-    X(StreamCreateWithPriority, (hipStream_t *stream, unsigned flags, int priority))                         \
+    X(StreamCreateWithPriority, (hipStream_t * stream, unsigned flags, int priority))                        \
     X(StreamDestroy, (hipStream_t stream))                                                                   \
     X(StreamQuery, (hipStream_t stream))                                                                     \
     X(StreamSynchronize, (hipStream_t stream))                                                               \
     X(StreamWaitEvent, (hipStream_t stream, hipEvent_t event, unsigned flags))                               \
-    X(EventCreateWithFlags, (hipEvent_t *event, unsigned flags))                                             \
+    X(EventCreateWithFlags, (hipEvent_t * event, unsigned flags))                                            \
     X(EventDestroy, (hipEvent_t event))                                                                      \
     X(EventRecord, (hipEvent_t event, hipStream_t stream))                                                   \
     X(EventQuery, (hipEvent_t event))                                                                        \
@@ -88,13 +88,13 @@ enum { HIP_PROPERTIES_BYTES = 4096, HIP_TARGET_OFFSET_IN_5 = 396, HIP_TARGET_OFF
     X(StreamWriteValue32, (hipStream_t stream, void *word, uint32_t value, unsigned flags))                  \
     X(HostRegister, (void *pointer, size_t size, unsigned flags))                                            \
     X(HostUnregister, (void *pointer))                                                                       \
-    X(HostGetDevicePointer, (CUdeviceptr *address, void *pointer, unsigned flags))                           \
+    X(HostGetDevicePointer, (CUdeviceptr * address, void *pointer, unsigned flags))                          \
     X(Memset2DAsync, (CUdeviceptr to, size_t pitch, int value, size_t width, size_t height, hipStream_t))    \
-    X(MemGetAddressRange, (CUdeviceptr *base, size_t *size, CUdeviceptr address))                            \
-    X(IpcGetMemHandle, (CUipcMemHandle *handle, CUdeviceptr address))                                        \
-    X(IpcOpenMemHandle, (CUdeviceptr *address, CUipcMemHandle handle, unsigned flags))                       \
+    X(MemGetAddressRange, (CUdeviceptr * base, size_t *size, CUdeviceptr address))                           \
+    X(IpcGetMemHandle, (CUipcMemHandle * handle, CUdeviceptr address))                                       \
+    X(IpcOpenMemHandle, (CUdeviceptr * address, CUipcMemHandle handle, unsigned flags))                      \
     X(IpcCloseMemHandle, (CUdeviceptr address))                                                              \
-    X(MemAddressReserve, (CUdeviceptr *address, size_t size, size_t alignment, CUdeviceptr hint, uint64_t))  \
+    X(MemAddressReserve, (CUdeviceptr * address, size_t size, size_t alignment, CUdeviceptr hint, uint64_t)) \
     X(MemAddressFree, (CUdeviceptr address, size_t size))                                                    \
     X(MemCreate, (void **memory, size_t size, const struct hip_memory_properties *properties, uint64_t))     \
     X(MemRelease, (void *memory))                                                                            \
@@ -118,6 +118,7 @@ extern HIDDEN struct hip_functions {
     HIP_OPTIONAL_FUNCTIONS(X)
 #undef X
 } hip;
+
 extern bool hip_is_software;
 
 // Opens the HIP that REDWARP_GPU selects and fills the table, or says why not.
@@ -130,13 +131,7 @@ CUresult error_of_hip(int error);
 // Whether a kernel went wrong, and not the call that says so.
 bool is_fault(CUresult error);
 
-// Calls HIP and gives CUDA's error code. HIP_WAIT is for calls that can block.
-#define HIP(name, ...)                                                                                       \
-    (hip.name ? error_of_hip(hip.name(__VA_ARGS__)) : hip_lacks("hip" #name))
-#define HIP_WAIT(name, ...)                                                                                  \
-    ({                                                                                                       \
-        struct wait *wait_ = wait_begin(#name);                                                              \
-        wait_end(wait_, UNLOCKED(HIP(name, __VA_ARGS__)));                                                   \
-    })
+// Calls HIP and gives CUDA's error code. A call that can block goes through context/activity.h instead.
+#define HIP(name, ...) (hip.name ? error_of_hip(hip.name(__VA_ARGS__)) : hip_lacks("hip" #name))
 
 CUresult hip_lacks(const char *function);

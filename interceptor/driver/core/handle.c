@@ -1,5 +1,8 @@
 #include "handle.h"
 
+#include "lock.h"
+#include "thread.h"
+
 enum { GENERATION_SHIFT = SLOT_SHIFT + SLOT_BITS, GENERATION_BITS = 17 };
 #define HANDLE_MARK (UINT64_C(1) << (GENERATION_SHIFT + GENERATION_BITS))
 #define NO_SLOT UINT32_MAX
@@ -8,6 +11,7 @@ static struct slot {
     struct object *object;
     uint32_t generation, next_free;
 } *slots;
+
 static uint32_t slot_count, slot_capacity, first_free = NO_SLOT;
 
 static CUresult add_free_slot(void) {

@@ -2,7 +2,7 @@
 // null, stale and foreign ones are recognised without being followed.
 #pragma once
 
-#include "call.h"
+#include "../../common/common.h"
 
 enum object_kind {
     KIND_CONTEXT = 1,
@@ -30,6 +30,7 @@ struct object {
     void *handle;
     enum object_kind kind;
     unsigned pins;
+    const char *name;  // For messages. Only a kernel has one.
 };
 
 // Allocates a zeroed object of `size` bytes with a handle, or gives NULL.

@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 #include "buffer.h"
-#include "call.h"
 #include "log_callbacks.h"
 #include "report.h"
+#include "thread.h"
 
 static int compare_texts(const void *a, const void *b) {
     return strcmp(a, b);

@@ -1,10 +1,8 @@
-// Programs that listen to the driver's log get what it says on standard error.
 #include "log_callbacks.h"
 
 #include <pthread.h>
 
-#include "call.h"
-#include "../api/entry_points.h"
+#include "thread.h"
 
 struct listener {
     LIST_ENTRY(listener) in_process;
@@ -33,9 +31,7 @@ void log_to_callbacks(char *message) {
     pthread_mutex_unlock(&lock);
 }
 
-CUresult api_cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallbackHandle *handle) {
-    REQUIRE(callback);
-    REQUIRE_OR(!this_thread.in_callback, CUDA_ERROR_NOT_PERMITTED);
+CUresult log_callback_add(CUlogsCallback callback, void *data, CUlogsCallbackHandle *handle) {
     struct listener *listener =
         duplicate(&(struct listener){.callback = callback, .data = data}, sizeof *listener);
     REQUIRE_MEMORY(listener);
@@ -46,8 +42,7 @@ CUresult api_cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsC
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
-    REQUIRE_OR(!this_thread.in_callback, CUDA_ERROR_NOT_PERMITTED);
+CUresult log_callback_remove(CUlogsCallbackHandle handle) {
     pthread_mutex_lock(&lock);
     SCOPED struct listener *listener = NULL;
     LIST_FOREACH(listener, &listeners, in_process) {

@@ -5,13 +5,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "../../common/environment.h"
 #include "buffer.h"
 
 enum { DIGITS = 16 };
 
 // The file is opened for each line, since a program may close descriptors that it does not know.
 static int open_events(void) {
-    const char *path = getenv("REDWARP_EVENTS");
+    const char *path = environment_get(ENV_EVENTS);
     return path && *path ? open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
 }
 

@@ -1,14 +1,14 @@
-// The undocumented function tables without which NVIDIA's CUDA runtime does not start. Their names are
-// ours. The signatures and the handshake's constants are as ZLUDA's public source gives them.
+#include "export_tables.h"
+
 #include <pthread.h>
 #include <unistd.h>
 
-#include "../device/context.h"
-#include "../api/entry_points.h"
-#include "../module/library.h"
+#include "../context/storage.h"
 #include "../core/log.h"
+#include "../lifetime/call.h"
+#include "../module/loading.h"
 #include "md2.h"
-#include "../../common/native_work.h"
+#include "native_table.h"
 
 // A slot that no known runtime calls names itself, which is how a newer one's needs will show.
 #define UNKNOWN_SLOT(table)                                                                                  \
@@ -158,8 +158,7 @@ static const struct {
     {"da9151d33ae6cc41a5c04f26d533e328", NULL},
 };
 
-CUresult api_cuGetExportTable(const void **table, const CUuuid *uuid) {
-    REQUIRE(table && uuid);
+CUresult export_table_find(const CUuuid *uuid, const void **table) {
     SCOPED_BUFFER(id);
     for (size_t i = 0; i < sizeof uuid->bytes; i++)
         buffer_print(&id, "%02x", uuid->bytes[i]);

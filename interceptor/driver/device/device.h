@@ -1,21 +1,17 @@
 // The GPUs that the program sees, each presented as a device of compute capability 8.6.
 #pragma once
 
-#include "../core/call.h"
 #include "../backend/hip.h"
 
 enum { MAX_DEVICES = 32 };
 
-// What sm_86 allows.
+// What sm_86 allows, apart from the limits that kernels are compiled for: abi.h.
 enum {
     CAPABILITY = 86,
     WARP_SIZE = 32,
-    MAX_BLOCK_THREADS = 1024,
     MAX_BLOCK_Z = 64,
     MAX_GRID_X = INT32_MAX,
-    MAX_GRID_YZ = 65535,
     DEFAULT_SHARED_BYTES = 49152,
-    MAX_SHARED_BYTES = 101376,
     RESERVED_SHARED_BYTES = 1024,
     MULTIPROCESSOR_THREADS = 1536,
     MULTIPROCESSOR_BLOCKS = 16,
@@ -45,11 +41,9 @@ struct device {
 extern struct device devices[MAX_DEVICES];
 extern int device_count;
 
-CUresult devices_discover(void);
 CUresult device_find(CUdevice ordinal, struct device **device);
 // Directs this thread's HIP calls to the device.
 CUresult device_select(const struct device *device);
-int device_attribute(const struct device *device, int attribute);
 
 // Writes the driver's own data to the selected device at once, whatever the program's streams are doing.
 // NULL data means zeros.

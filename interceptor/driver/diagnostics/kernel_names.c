@@ -1,7 +1,6 @@
-// Matches a kernel's mangled name against what a user typed.
-#include <dlfcn.h>
+#include "kernel_names.h"
 
-#include "launch_capture.h"
+#include <dlfcn.h>
 
 static char *demangle(const char *name) {
     static char *(*cxa_demangle)(const char *, char *, size_t *, int *);

@@ -1,8 +1,8 @@
 #include "supervision.h"
 
-#include <inttypes.h>
-
-#include "../api/entry_points.h"
+#include "../../common/environment.h"
+#include "../core/errors.h"
+#include "kernel_names.h"
 #include "launch_capture.h"
 #include "watchdog.h"
 
@@ -12,38 +12,26 @@ static struct {
     char *wanted_kernel, *capture_path;
 } settings;
 
-static bool is_on(const char *variable) {
-    const char *value = getenv(variable);
-    return value && !strcmp(value, "1");
-}
-
-static char *text_of(const char *variable) {
-    const char *value = getenv(variable);
-    return value && *value ? strdup(value) : NULL;
+static char *text_of(enum environment_variable variable) {
+    return environment_has(variable) ? strdup(environment_get(variable)) : NULL;
 }
 
 static void read_settings(void) {
     // Whole milliseconds, since the program's locale decides how a fraction is read.
-    const char *timeout = getenv("REDWARP_KERNEL_TIMEOUT_MS");
+    const char *timeout = environment_get(ENV_KERNEL_TIMEOUT_MS);
     settings.timeout = timeout ? strtoull(timeout, NULL, 10) / 1000.0 : 0;
-    settings.names_failures = is_on("REDWARP_SYNC");
-    settings.blocking = settings.names_failures || is_on("CUDA_LAUNCH_BLOCKING");
-    settings.capture_path = text_of("REDWARP_CAPTURE_FILE");
-    settings.wanted_kernel = settings.capture_path ? text_of("REDWARP_CAPTURE") : NULL;
+    settings.names_failures = environment_is(ENV_SYNC, "1");
+    settings.blocking = settings.names_failures || environment_is(ENV_CUDA_LAUNCH_BLOCKING, "1");
+    settings.capture_path = text_of(ENV_CAPTURE_FILE);
+    settings.wanted_kernel = settings.capture_path ? text_of(ENV_CAPTURE) : NULL;
     settings.any = settings.blocking || settings.timeout || settings.wanted_kernel;
     settings.known = true;
 }
 
-bool launches_are_watched(void) {
+bool launches_are_supervised(void) {
     if (!settings.known)
         read_settings();
     return settings.any;
-}
-
-void describe_launch(struct buffer *text, const struct watched_launch *watched) {
-    const unsigned *grid = watched->launch->grid, *block = watched->launch->block;
-    buffer_print(text, "launch %" PRIu64 ", grid %u x %u x %u, block %u x %u x %u", watched->number, grid[0],
-                 grid[1], grid[2], block[0], block[1], block[2]);
 }
 
 static bool is_to_be_captured(const struct kernel *kernel) {
@@ -51,42 +39,40 @@ static bool is_to_be_captured(const struct kernel *kernel) {
     static bool done;
     if (done || !settings.wanted_kernel || !kernel_is_called(kernel->name, settings.wanted_kernel))
         return false;
-    const char *which = getenv("REDWARP_CAPTURE_LAUNCH");
+    const char *which = environment_get(ENV_CAPTURE_LAUNCH);
     done = ++seen >= (which ? strtoull(which, NULL, 10) : 1);
     return done;
 }
 
-void watch_before(struct watched_launch *watched) {
-    struct kernel *kernel = watched->function->kernel;
+void supervision_before(struct supervised_launch *supervised) {
+    struct kernel *kernel = supervised->function->kernel;
     if (is_to_be_captured(kernel))
-        watched->snapshot = snapshot_begin(settings.capture_path, watched);
+        supervised->capture = launch_capture_begin(settings.capture_path, supervised);
     if (settings.timeout)
-        watched->timed = watchdog_before(watched, settings.timeout);
-    if (settings.blocking || watched->snapshot)
+        supervised->timed = watchdog_before(supervised, settings.timeout);
+    if (settings.blocking || supervised->capture)
         report_running(&kernel->launches, true);
 }
 
-static void name_failure(const struct watched_launch *watched, CUresult error) {
-    const char *name;
-    api_cuGetErrorName(error, &name);
+static void name_failure(const struct supervised_launch *supervised, CUresult error) {
     SCOPED_BUFFER(text);
-    buffer_print(&text, "%s (", name ? name : "an unknown error");
-    describe_launch(&text, watched);
+    buffer_print(&text, "%s (", error_name(error) ?: "an unknown error");
+    describe_launch(&text, supervised);
     buffer_print(&text, ")");
     if (!text.failed)
-        report_trouble("failed", watched->function->kernel->name, text.data);
+        report_trouble("failed", supervised->function->kernel->name, text.data);
 }
 
-CUresult watch_after(struct watched_launch *watched, CUresult dispatched) {
-    if (watched->timed)
-        watchdog_after(watched->timed, watched->stream);
-    if (!settings.blocking && !watched->snapshot)
+CUresult supervision_after(struct supervised_launch *supervised, CUresult dispatched) {
+    if (supervised->timed)
+        watchdog_after(supervised->timed, supervised->stream);
+    if (!settings.blocking && !supervised->capture)
         return dispatched;
-    CUresult result = dispatched ? dispatched : stream_wait(watched->stream);
-    report_running(&watched->function->kernel->launches, false);
-    if (watched->snapshot)
-        snapshot_finish(watched->snapshot, result);
+    CUresult result = dispatched ? dispatched : stream_wait(supervised->stream);
+    report_running(&supervised->function->kernel->launches, false);
+    if (supervised->capture)
+        launch_capture_finish(supervised->capture, result);
     if (result && settings.names_failures)
-        name_failure(watched, result);
+        name_failure(supervised, result);
     return settings.blocking ? result : dispatched;
 }

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "../context/device_runtime.h"
+#include "../core/lock.h"
 #include "../core/log.h"
 
 enum { TICK_MS = 20, TIMED_OUT_STATUS = 124 };
@@ -42,7 +44,7 @@ static void flush_output(void) {
     struct context *context;
     if (driver_try_lock()) {
         LIST_FOREACH(context, &contexts, in_process) {
-            services_print_messages(&context->services);
+            device_runtime_print_messages(&context->runtime);
         }
     }
     fflush(stdout);
@@ -113,24 +115,24 @@ static bool start_watching(double seconds) {
     return limit_seconds;
 }
 
-static CUresult prepare(struct timed_launch *timed, const struct watched_launch *watched) {
-    timed->stream = watched->stream->hip;
-    timed->kernel = strdup(watched->function->kernel->name);
-    describe_launch(&timed->description, watched);
+static CUresult prepare(struct timed_launch *timed, const struct supervised_launch *supervised) {
+    timed->stream = supervised->stream->hip;
+    timed->kernel = strdup(supervised->function->kernel->name);
+    describe_launch(&timed->description, supervised);
     REQUIRE_MEMORY(timed->kernel && !timed->description.failed);
     TRY(HIP(EventCreateWithFlags, &timed->start, CU_EVENT_DISABLE_TIMING));
     TRY(HIP(EventCreateWithFlags, &timed->end, CU_EVENT_DISABLE_TIMING));
     return HIP(EventRecord, timed->start, timed->stream);
 }
 
-struct timed_launch *watchdog_before(const struct watched_launch *watched, double seconds) {
+struct timed_launch *watchdog_before(const struct supervised_launch *supervised, double seconds) {
     struct timed_launch *timed = start_watching(seconds) ? calloc(1, sizeof *timed) : NULL;
-    if (timed && !prepare(timed, watched))
+    if (timed && !prepare(timed, supervised))
         return timed;
     if (timed)
         release(timed);
     say_once("a launch of kernel %s has no time limit: it could not be timed",
-             watched->function->kernel->name);
+             supervised->function->kernel->name);
     return NULL;
 }
 

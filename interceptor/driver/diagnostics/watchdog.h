@@ -2,8 +2,8 @@
 // Launches stay asynchronous: each lies between two events, which a thread of ours looks at.
 #pragma once
 
-#include "supervision.h"
+#include "supervised_launch.h"
 
 // Gives NULL, and says so, when the launch cannot be timed.
-struct timed_launch *watchdog_before(const struct watched_launch *watched, double seconds);
+struct timed_launch *watchdog_before(const struct supervised_launch *supervised, double seconds);
 void watchdog_after(struct timed_launch *timed, struct stream *stream);

@@ -1,82 +1,9 @@
-// Conditional nodes. A condition is a word of pinned memory, whose address is its handle. Kernels store to
-// it, and the host waits for them and chooses what runs next: as a rule in a script.
-#include "../api/entry_points.h"
-#include "graph.h"
-#include "../stream/script.h"
+#include "conditional.h"
 
-struct condition {
-    LIST_ENTRY(condition) in_process;
-    uint32_t *value;
-    uint32_t initial;
-    bool is_reset;             // At the start of each launch.
-    bool is_taken;             // By a node.
-    const struct graph *home;  // Null once that has gone.
-    unsigned nodes;
-};
-
-static LIST_HEAD(, condition) conditions;
-
-static void free_if_unused(struct condition *condition) {
-    if (condition->home || condition->nodes)
-        return;
-    void *value = condition->value;
-    LIST_REMOVE(condition, in_process);
-    free(condition);
-    HIP_WAIT(HostFree, value);  // HIP waits for the work in flight.
-}
-
-void graph_release_conditions(const struct graph *graph) {
-    for (struct condition *condition = LIST_FIRST(&conditions); condition;) {
-        bool is_own = condition->home == graph;
-        if (is_own) {
-            condition->home = NULL;
-            free_if_unused(condition);
-        }
-        condition = is_own ? LIST_FIRST(&conditions) : LIST_NEXT(condition, in_process);
-    }
-}
-
-CUresult api_cuGraphConditionalHandleCreate(uint64_t *handle, CUgraph graph_handle, CUcontext context_handle,
-                                            unsigned initial, unsigned flags) {
-    REQUIRE(handle && flags <= CU_GRAPH_COND_ASSIGN_DEFAULT);
-    struct context *context;
-    TRY(context_find(context_handle, &context));
-    TRY(context_use(context));
-    struct graph *graph;
-    TRY(graph_find(graph_handle, &graph));
-    uint32_t *value;
-    TRY(allocate_coherent((void **)&value, sizeof *value));
-    struct condition fresh = {.value = value, .initial = initial, .is_reset = flags, .home = graph};
-    struct condition *condition = duplicate(&fresh, sizeof fresh);
-    if (!condition) {
-        HIP_WAIT(HostFree, value);
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    }
-    LIST_INSERT_HEAD(&conditions, condition, in_process);
-    *value = 0;
-    *handle = (uintptr_t)value;
-    return CUDA_SUCCESS;
-}
-
-CUresult conditional_add(struct graph *graph, struct dependencies dependencies,
-                         CUDA_CONDITIONAL_NODE_PARAMS *parameters, struct node **node) {
-    static const unsigned most_bodies[] = {
-        [CU_GRAPH_COND_TYPE_IF] = 2, [CU_GRAPH_COND_TYPE_WHILE] = 1, [CU_GRAPH_COND_TYPE_SWITCH] = 1 << 16};
-    REQUIRE((size_t)parameters->type < COUNT(most_bodies) && parameters->size &&
-            parameters->size <= most_bodies[parameters->type]);
-    struct condition *condition;
-    LIST_FOREACH(condition, &conditions, in_process) {
-        if ((uintptr_t)condition->value == parameters->handle)
-            break;
-    }
-    REQUIRE(condition && !condition->is_taken);
-    struct operation operation = {CU_GRAPH_NODE_TYPE_CONDITIONAL,
-                                  .conditional = {condition, parameters->type, parameters->size}};
-    TRY(graph_add(graph, dependencies, &operation, node));
-    condition->is_taken = true;
-    parameters->phGraph_out = (*node)->operation.conditional.handles;
-    return CUDA_SUCCESS;
-}
+#include "../context/device_runtime.h"
+#include "../context/script.h"
+#include "condition.h"
+#include "graph_run.h"
 
 static void release_conditional(struct operation *operation) {
     struct conditional *conditional = &operation->conditional;
@@ -85,7 +12,7 @@ static void release_conditional(struct operation *operation) {
     free(conditional->bodies);
     free(conditional->handles);
     conditional->condition->nodes--;
-    free_if_unused(conditional->condition);
+    condition_free_if_unused(conditional->condition);
 }
 
 // A new node gets empty bodies, and a copy gets copies.
@@ -147,7 +74,7 @@ static CUresult write_choice(const struct conditional *conditional, struct strea
         TRY(graph_run(conditional->bodies[choice->count], stream));
         script_redirect(outer);
     }
-    choice->status = stream->context->services.status;
+    choice->status = stream->context->runtime.status;
     return SCRIPT_CALL(play_choice, choice);
 }
 
@@ -165,16 +92,16 @@ static CUresult run_conditional(const struct operation *operation, struct stream
     return CUDA_SUCCESS;
 }
 
-const struct operation_kind conditional_kind = {"conditional", run_conditional, keep_conditional,
-                                                release_conditional};
+const struct operation_kind conditional_kind = {CU_GRAPH_NODE_TYPE_CONDITIONAL, "conditional",
+                                                run_conditional, keep_conditional, release_conditional};
 
 CUresult graph_reset_conditions(struct graph *graph, struct stream *stream) {
-    if (LIST_EMPTY(&conditions))
+    if (!conditions_exist())
         return CUDA_SUCCESS;
     FOR_EACH_NODE(node, graph) {
         const struct operation *operation = &node->operation;
         const struct condition *condition =
-            operation->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? operation->conditional.condition : NULL;
+            operation->kind->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? operation->conditional.condition : NULL;
         if (condition && condition->is_reset)
             TRY(HIP(StreamWriteValue32, stream->hip, condition->value, condition->initial, 0));
         for (size_t i = 0; inner_graph(node, i); i++)

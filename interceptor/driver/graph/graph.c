@@ -1,8 +1,6 @@
-// The life of graphs and nodes.
 #include "graph.h"
 
-#include "../api/entry_points.h"
-#include "graph_memory.h"
+#include "condition.h"
 
 enum { MAX_NESTING = 256 };
 
@@ -35,8 +33,7 @@ static void forget_order(struct graph *graph) {
     graph->branch_count = 0;
 }
 
-// No edge may still lead from it.
-static void node_destroy(struct node *node) {
+void node_destroy(struct node *node) {
     handle_close(&node->object);
     TAILQ_REMOVE(&node->graph->nodes, node, in_graph);
     node->graph->node_count--;
@@ -51,7 +48,7 @@ void graph_destroy(struct graph *graph) {
     handle_close(&graph->object);
     while (!TAILQ_EMPTY(&graph->nodes))
         node_destroy(TAILQ_FIRST(&graph->nodes));
-    graph_release_holdings(graph);
+    holdings_release(&graph->holdings);
     graph_release_conditions(graph);
     forget_order(graph);
     object_delete(&graph->object);
@@ -69,6 +66,18 @@ CUresult node_add_edge(struct node *node, struct edge edge) {
     return CUDA_SUCCESS;
 }
 
+bool node_remove_edge(struct node *node, const struct node *from) {
+    for (size_t i = 0; i < node->dependency_count; i++) {
+        if (node->dependencies[i].from == from) {
+            struct edge *edge = &node->dependencies[i];
+            memmove(edge, edge + 1, (--node->dependency_count - i) * sizeof *edge);
+            forget_order(node->graph);
+            return true;
+        }
+    }
+    return false;
+}
+
 CUresult node_set_operation(struct node *node, const struct operation *operation) {
     struct operation old = node->operation;
     TRY(operation_copy(&node->operation, operation));
@@ -84,8 +93,7 @@ static CUresult fill_node(struct node *node, struct dependencies dependencies,
         TRY(node_find_in(node->graph, dependencies.nodes[i], &edge.from));
         TRY(node_add_edge(node, edge));
     }
-    bool needs_address = operation->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && !operation->memory.dptr;
-    return needs_address ? graph_memory_place(node, operation) : node_set_operation(node, operation);
+    return (operation->kind->place ?: node_set_operation)(node, operation);
 }
 
 CUresult graph_add(struct graph *graph, struct dependencies dependencies, const struct operation *operation,
@@ -93,7 +101,7 @@ CUresult graph_add(struct graph *graph, struct dependencies dependencies, const 
     struct node *node = *result = object_new(KIND_NODE, sizeof *node);
     REQUIRE_MEMORY(node);
     node->graph = graph;
-    node->operation.type = CU_GRAPH_NODE_TYPE_EMPTY;
+    node->operation.kind = &empty_kind;
     TAILQ_INSERT_TAIL(&graph->nodes, node, in_graph);
     graph->node_count++;
     forget_order(graph);
@@ -125,7 +133,7 @@ static CUresult copy_graph(struct graph *clone, struct graph *original) {
             TRY(node_add_edge(copies[node->mark], (struct edge){copies[edge->from->mark], edge->data}));
     }
     clone->reuses_memory = original->reuses_memory;
-    return graph_share_holdings(clone, original);
+    return holdings_share(&clone->holdings, &original->holdings);
 }
 
 CUresult graph_clone(struct graph *original, struct graph **clone) {
@@ -174,9 +182,9 @@ CUresult graph_sort(struct graph *graph) {
 
 struct graph *inner_graph(const struct node *node, size_t index) {
     const struct operation *operation = &node->operation;
-    if (operation->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    if (operation->kind->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
         return index < operation->conditional.count ? operation->conditional.bodies[index] : NULL;
-    return operation->type == CU_GRAPH_NODE_TYPE_GRAPH && index == 0 ? operation->child : NULL;
+    return operation->kind->type == CU_GRAPH_NODE_TYPE_GRAPH && index == 0 ? operation->child : NULL;
 }
 
 struct node *graph_find_clone(struct graph *graph, CUgraphNode original) {
@@ -190,99 +198,4 @@ struct node *graph_find_clone(struct graph *graph, CUgraphNode original) {
         }
     }
     return NULL;
-}
-
-CUresult api_cuGraphCreate(CUgraph *handle, unsigned flags) {
-    REQUIRE(handle && flags == 0);
-    struct graph *graph;
-    TRY(graph_new(&graph));
-    *handle = graph->object.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphDestroy(CUgraph handle) {
-    struct graph *graph;
-    TRY(graph_find(handle, &graph));
-    REQUIRE(!graph->is_owned && !graph->is_capturing);
-    graph_destroy(graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphClone(CUgraph *result, CUgraph handle) {
-    REQUIRE(result);
-    struct graph *original, *clone;
-    TRY(graph_find(handle, &original));
-    TRY(graph_clone(original, &clone));
-    *result = clone->object.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphNodeFindInClone(CUgraphNode *result, CUgraphNode original, CUgraph clone_handle) {
-    struct graph *clone;
-    TRY(graph_find(clone_handle, &clone));
-    const struct node *node = graph_find_clone(clone, original);
-    REQUIRE(result && node);
-    *result = node->object.handle;
-    return CUDA_SUCCESS;
-}
-
-static bool remove_edge(struct node *node, const struct node *from) {
-    for (size_t i = 0; i < node->dependency_count; i++) {
-        if (node->dependencies[i].from == from) {
-            struct edge *edge = &node->dependencies[i];
-            memmove(edge, edge + 1, (--node->dependency_count - i) * sizeof *edge);
-            forget_order(node->graph);
-            return true;
-        }
-    }
-    return false;
-}
-
-CUresult api_cuGraphDestroyNode(CUgraphNode handle) {
-    struct node *node;
-    TRY(node_find(handle, &node));
-    REQUIRE(!node->graph->reuses_memory);
-    FOR_EACH_NODE(other, node->graph)
-        remove_edge(other, node);
-    node_destroy(node);
-    return CUDA_SUCCESS;
-}
-
-static CUresult change_edges(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to,
-                             const CUgraphEdgeData *data, size_t count, bool add) {
-    struct graph *graph;
-    TRY(graph_find(handle, &graph));
-    REQUIRE((from && to) || !count);
-    REQUIRE(add || !graph->reuses_memory);  // CUDA forbids it in any graph with memory nodes.
-    for (size_t i = 0; i < count; i++) {
-        struct edge edge = {.data = data ? data[i] : (CUgraphEdgeData){0}};
-        struct node *node;
-        TRY(node_find_in(graph, from[i], &edge.from));
-        TRY(node_find_in(graph, to[i], &node));
-        if (add)
-            TRY(node_add_edge(node, edge));
-        else
-            REQUIRE(remove_edge(node, edge.from));
-    }
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-                                       const CUgraphEdgeData *data, size_t count) {
-    return change_edges(graph, from, to, data, count, true);
-}
-
-CUresult api_cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-                                    size_t count) {
-    return change_edges(graph, from, to, NULL, count, true);
-}
-
-CUresult api_cuGraphRemoveDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-                                          const CUgraphEdgeData *data, size_t count) {
-    return change_edges(graph, from, to, data, count, false);
-}
-
-CUresult api_cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-                                       size_t count) {
-    return change_edges(graph, from, to, NULL, count, false);
 }

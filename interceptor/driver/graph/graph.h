@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../stream/operation.h"
+#include "user_object.h"
 
 struct edge {
     struct node *from;
@@ -35,7 +36,7 @@ struct graph {
     bool reuses_memory;     // So its edges must stay.
     bool is_owned;          // By a node or an executable graph, so the program may not destroy it.
     bool is_capturing;
-    LIST_HEAD(, holding) holdings;
+    struct holdings holdings;
 };
 
 #define FOR_EACH_NODE(each, of_graph)                                                                        \
@@ -48,7 +49,6 @@ struct dependencies {
     size_t count;
 };
 
-// graph.c
 CUresult graph_new(struct graph **graph);
 CUresult graph_find(CUgraph handle, struct graph **graph);
 CUresult graph_clone(struct graph *original, struct graph **clone);
@@ -67,19 +67,7 @@ CUresult node_find(CUgraphNode handle, struct node **node);
 CUresult node_find_in(const struct graph *graph, CUgraphNode handle, struct node **node);
 CUresult node_add_edge(struct node *node, struct edge edge);
 CUresult node_set_operation(struct node *node, const struct operation *operation);
-
-// conditional.c
-CUresult conditional_add(struct graph *graph, struct dependencies dependencies,
-                         CUDA_CONDITIONAL_NODE_PARAMS *parameters, struct node **node);
-CUresult graph_reset_conditions(struct graph *graph, struct stream *stream);
-void graph_release_conditions(const struct graph *graph);
-
-// graph_run.c
-CUresult graph_run(struct graph *graph, struct stream *stream);
-
-// graph_launch.c
-CUresult executable_find_node(CUgraphExec handle, CUgraphNode original, struct node **node);
-
-// user_object.c
-CUresult graph_share_holdings(struct graph *to, const struct graph *from);
-void graph_release_holdings(struct graph *graph);
+// False if there is no such edge.
+bool node_remove_edge(struct node *node, const struct node *from);
+// No edge may still lead from it.
+void node_destroy(struct node *node);

@@ -1,9 +1,10 @@
-// Running a graph. Its nodes are dealt into branches, each of which gets a stream, so that nodes with no path
-// between them run side by side.
-#include "graph.h"
-#include "../stream/script.h"
-#include "../stream/side_stream.h"
+#include "graph_run.h"
+
+#include "../context/context_use.h"
+#include "../context/script.h"
 #include "../diagnostics/supervision.h"
+#include "../stream/side_stream.h"
+#include "../transfer/copy.h"
 
 enum { MOST_BRANCHES = 8 };  // As many as CUDA has connections.
 
@@ -44,7 +45,7 @@ static void postpone_conditionals(struct graph *graph) {
         node->mark = 0;
         for (size_t i = 0; i < node->dependency_count; i++)
             node->mark = MAX(node->mark, node->dependencies[i].from->mark);
-        node->mark += node->operation.type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
+        node->mark += node->operation.kind->type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
     }
     qsort(graph->order, graph->node_count, sizeof *graph->order, compare_turns);
 }
@@ -86,9 +87,10 @@ static bool is_elsewhere(const struct operation *operation, const struct stream 
 // grid may need the place in which that stream waits.
 static bool fits_a_script(const struct node *node, const struct stream *stream) {
     const struct operation *operation = &node->operation;
-    switch (operation->type) {
+    switch (operation->kind->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        return !operation->launch.cooperative && !is_elsewhere(operation, stream) && !launches_are_watched();
+        return !operation->launch.cooperative && !is_elsewhere(operation, stream) &&
+               !launches_are_supervised();
     case CU_GRAPH_NODE_TYPE_MEMCPY:
     case CU_GRAPH_NODE_TYPE_MEMSET:
     case CU_GRAPH_NODE_TYPE_EMPTY:
@@ -105,13 +107,14 @@ static bool fits_a_script(const struct node *node, const struct stream *stream) 
 
 static CUresult run_here(const struct node *node, struct stream *stream) {
     const struct operation *operation = &node->operation;
-    bool is_host_copy = operation->type == CU_GRAPH_NODE_TYPE_MEMCPY && copy_needs_host(&operation->copy);
-    bool needs_host = is_host_copy || operation->type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
+    bool is_host_copy =
+        operation->kind->type == CU_GRAPH_NODE_TYPE_MEMCPY && copy_needs_host(&operation->copy);
+    bool needs_host = is_host_copy || operation->kind->type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
     if (needs_host && !this_thread.script && fits_a_script(node, stream))
-        return script_run_later(operation, stream);
+        return operation_run_later(operation, stream);
     if (is_host_copy)  // Its source is read at once, and earlier nodes may write that.
         TRY(stream_wait(stream));
-    return kind_of(operation)->run(operation, stream);
+    return operation->kind->run(operation, stream);
 }
 
 static CUresult run_elsewhere(const struct node *node, struct stream *stream) {
@@ -140,7 +143,7 @@ static CUresult run_branches(const struct graph *graph, struct stream **streams,
                              hipEvent_t *marks) {
     for (unsigned i = 1; i < count; i++) {
         if (this_thread.script)
-            TRY(script_keep_side_stream(streams[i]));
+            TRY(side_stream_keep_in_script(streams[i]));
         TRY(stream_follow(streams[i], streams[0]));
     }
     for (size_t position = 0; position < graph->node_count; position++) {
@@ -180,3 +183,22 @@ CUresult graph_run(struct graph *graph, struct stream *stream) {
         mark_release(marks[i]);
     return result;
 }
+
+// Child graphs
+
+static CUresult run_child(const struct operation *operation, struct stream *stream) {
+    return graph_run(operation->child, stream);
+}
+
+static CUresult keep_child(struct operation *operation) {
+    TRY(graph_clone(operation->child, &operation->child));
+    operation->child->is_owned = true;
+    return CUDA_SUCCESS;
+}
+
+static void release_child(struct operation *operation) {
+    graph_destroy(operation->child);
+}
+
+const struct operation_kind child_graph_kind = {CU_GRAPH_NODE_TYPE_GRAPH, "graph", run_child, keep_child,
+                                                release_child};

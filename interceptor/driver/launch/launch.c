@@ -1,17 +1,18 @@
-// Launches, as docs/internals/launch-abi.md says. After a kernel's first launch nothing here allocates or
-// talks to the daemon.
-#include "../api/entry_points.h"
-#include "../module/kernel.h"
+#include "launch.h"
+
+#include "../context/context_use.h"
+#include "../context/device_runtime.h"
+#include "../context/script.h"
 #include "../core/log.h"
-#include "../memory/memory.h"
-#include "../stream/operation.h"
-#include "../memory/pinned_ranges.h"
-#include "relaunch.h"
-#include "../stream/script.h"
 #include "../diagnostics/supervision.h"
+#include "../memory/pinned_ranges.h"
+#include "../module/function_settings.h"
+#include "occupancy.h"
+#include "plan.h"
+#include "variant.h"
 
 // Room for a block of the largest size on each multiprocessor of the largest GPU.
-enum { SHARED_ARENA_BYTES = 32 << 20, ARENA_STATIC_ALIGNMENT = 1024, ARENA_STRIDE_ALIGNMENT = 256 };
+enum { SHARED_ARENA_BYTES = 32 << 20, ARENA_STRIDE_ALIGNMENT = 256 };
 
 static uint64_t product(const unsigned sizes[3]) {
     return (uint64_t)sizes[0] * sizes[1] * sizes[2];
@@ -29,7 +30,8 @@ static CUresult check_shape(const struct launch *launch, struct function *functi
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     }
     REQUIRE(product(block) <= code->max_threads);
-    REQUIRE(!code->required_block[0] || !memcmp(block, code->required_block, sizeof code->required_block));
+    REQUIRE(!code->required_x ||
+            (block[0] == code->required_x && block[1] == code->required_y && block[2] == code->required_z));
     REQUIRE(!launch->shared_bytes || launch->shared_bytes <= function_max_dynamic_shared(function, code));
     if (launch->cooperative) {
         int blocks;
@@ -74,24 +76,11 @@ static CUresult copy_parameters(const struct launch *launch, const struct kernel
     return CUDA_SUCCESS;
 }
 
-static unsigned choose_variant(const struct launch *launch, const struct code *code,
-                               const struct context *context) {
-    bool host_atomics = host_allocation_count && code->needs & NEEDS_HOST_ATOMICS_VARIANT;
-    const unsigned *block = launch->block;
-    bool ragged = code->needs & NEEDS_RAGGED_ROWS_VARIANT && block[0] % WARP_SIZE;
-    bool large = launch->grid[0] > largest_small_grid(block[0]);
-    bool checked = may_check_atomics(code, context->device) && pinned_ranges_exist();
-    return (large ? VARIANT_LARGE_GRID : 0) | (checked ? VARIANT_CHECKED_ATOMICS : 0) |
-           (code->needs & NEEDS_STACK_VARIANT ? stack_variant(context->limits[CU_LIMIT_STACK_SIZE]) : 0) |
-           (exceeds_lds(code, context->device, launch->shared_bytes) ? VARIANT_SHARED_IN_GLOBAL : 0) |
-           (host_atomics ? VARIANT_HOST_ATOMICS : 0) | (ragged ? VARIANT_RAGGED_ROWS : 0);
-}
-
 static CUresult provide_for(const struct code *code, struct context *context) {
-    struct services *services = &context->services;
-    if (!services->block || code->needs & ~services->provided)
-        TRY(services_provide(context, code->needs));
-    services_print_messages(services);  // That makes room.
+    struct device_runtime *runtime = &context->runtime;
+    if (!runtime->block || code->needs & ~runtime->provided)
+        TRY(device_runtime_provide(context, code->needs));
+    device_runtime_print_messages(runtime);  // That makes room.
     return CUDA_SUCCESS;
 }
 
@@ -128,7 +117,7 @@ static CUresult dispatch(const struct code *code, void *arguments, struct traile
     const uint32_t *grid = trailer->grid;
     const uint32_t group[3] = {trailer->block[0] * lanes_per_thread(code), trailer->block[1],
                                trailer->block[2]};
-    uint32_t *first = trailer->first_block, *size = trailer->dispatch_blocks;
+    uint32_t *first = trailer->first_block, *size = trailer->dispatch;
     unsigned lds_bytes = trailer->arena ? 0 : trailer->dynamic_shared, tile[3];
     choose_tile(trailer, group, tile);
     for (first[2] = 0; first[2] < grid[2]; first[2] += tile[2]) {
@@ -149,8 +138,8 @@ static CUresult dispatch(const struct code *code, void *arguments, struct traile
 static CUresult dispatch_cooperatively(const struct code *code, void *arguments, struct trailer *trailer,
                                        struct stream *stream) {
     struct device *device = stream->context->device;
-    TRY(services_provide_grid_workspace(stream->context));
-    trailer->workspace = stream->context->services.grid_workspace;
+    TRY(device_runtime_provide_grid_workspace(stream->context));
+    trailer->grid_workspace = stream->context->runtime.grid_workspace;
     if (device->cooperative_done)
         TRY(HIP(StreamWaitEvent, stream->hip, device->cooperative_done, 0));
     else
@@ -166,10 +155,36 @@ static CUresult send_to_gpu(const struct launch *launch, const struct code *code
                                : UNLOCKED(dispatch(code, arguments, trailer, stream->hip));
 }
 
+// A script may play a launch any number of times, so its launches are reported once it has been played.
+struct tally {
+    CUkernel kernel;
+    uint64_t launches;
+};
+
+static int count_launch(struct tally *tally) {
+    tally->launches++;
+    return CUDA_SUCCESS;
+}
+
+static void report_launches(void *bytes) {
+    const struct tally *tally = bytes;
+    struct kernel *kernel = handle_find(tally->kernel, KIND_KERNEL);
+    for (uint64_t i = 0; kernel && !kernel->launches.unwanted && i < tally->launches; i++)
+        report_launch(&kernel->launches, kernel->name);
+}
+
+static CUresult count_in_script(const struct kernel *kernel) {
+    struct tally *tally = script_keep(sizeof *tally, report_launches);
+    REQUIRE_MEMORY(tally);
+    tally->kernel = kernel->object.handle;
+    return SCRIPT_CALL(count_launch, tally);
+}
+
 static CUresult run_launch(const struct operation *operation, struct stream *stream) {
     const struct launch *launch = &operation->launch;
     struct context *context = stream->context;
     struct device *device = context->device;
+    uint64_t generation = generations.plans;
     struct function *function;
     TRY(function_find(launch->function, context, &function));
     struct kernel *kernel = function->kernel;
@@ -191,36 +206,34 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
 
     uint64_t arguments[(code->trailer_offset + sizeof(struct trailer)) / sizeof(uint64_t)];
     TRY(copy_parameters(launch, kernel, (char *)arguments));
-    struct services *services = &context->services;
+    struct device_runtime *runtime = &context->runtime;
     struct trailer *trailer = (struct trailer *)((char *)arguments + code->trailer_offset);
     *trailer = (struct trailer){
         .variables = function->module->variables.block,
-        .services = services->block,
+        .runtime = runtime->block,
         .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
         .block = {launch->block[0], launch->block[1], launch->block[2]},
         .dynamic_shared = launch->shared_bytes,
         .multiprocessors = device->multiprocessors,
         .clock_khz = device->clock_khz,
         .steady_tick = device->steady_tick,
-        .launch_number = (this_thread.script ? kernel_number_launch : kernel_count_launch)(kernel, services),
+        .launch = (this_thread.script ? kernel_number_launch : kernel_count_launch)(kernel, runtime),
     };
     if (this_thread.script)
-        TRY(script_count_launch(kernel));
+        TRY(count_in_script(kernel));
     if (variant & VARIANT_SHARED_IN_GLOBAL) {
-        size_t shared = align_up(code->static_shared, ARENA_STATIC_ALIGNMENT) + launch->shared_bytes;
+        size_t shared = align_up(code->static_shared, ARENA_STATIC_ALIGN) + launch->shared_bytes;
         trailer->arena = stream->shared_arena;
         trailer->arena_stride = align_up(MAX(shared, 1), ARENA_STRIDE_ALIGNMENT);
     }
-    if (launches_are_watched()) {
-        struct watched_launch watched = {launch, function, stream, (char *)arguments, trailer->launch_number};
-        watch_before(&watched);
-        return watch_after(&watched, send_to_gpu(launch, code, arguments, stream));
+    if (launches_are_supervised()) {
+        struct supervised_launch supervised = {launch, function, stream, (char *)arguments, trailer->launch};
+        supervision_before(&supervised);
+        return supervision_after(&supervised, send_to_gpu(launch, code, arguments, stream));
     }
-    // The variant may have changed while its code was fetched.
     if (!launch->cooperative && !(variant & (VARIANT_SHARED_IN_GLOBAL | VARIANT_LARGE_GRID)) &&
-        chosen.blocks_left && lanes_per_thread(code) == 1 &&
-        variant == choose_variant(launch, plain, context))
-        relaunch_remember(launch->function, function, chosen, trailer);
+        chosen.blocks_left && lanes_per_thread(code) == 1)
+        plan_keep(launch->function, function, chosen, trailer, generation);
     return send_to_gpu(launch, code, arguments, stream);
 }
 
@@ -261,32 +274,8 @@ static void release_launch(struct operation *operation) {
     free(operation->launch.parameters);
 }
 
-const struct operation_kind launch_kind = {"kernel", run_launch, keep_launch, release_launch};
-
-static CUresult submit_launch(struct launch launch, CUstream stream) {
-    struct operation operation;  // Not zeroed, since most of it belongs to larger kinds.
-    operation.type = CU_GRAPH_NODE_TYPE_KERNEL;
-    operation.launch = launch;
-    return submit(stream, &operation);
-}
-
-CUresult api_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                            CUstream stream, void **parameters, void **extra) {
-    struct launch launch = {
-        function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, false, parameters,
-        extra};
-    return submit_launch(launch, stream);
-}
-
-CUresult api_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                                       unsigned block_x, unsigned block_y, unsigned block_z,
-                                       unsigned shared_bytes, CUstream stream, void **parameters) {
-    struct launch launch = {
-        function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, true, parameters,
-        NULL};
-    return submit_launch(launch, stream);
-}
+const struct operation_kind launch_kind = {CU_GRAPH_NODE_TYPE_KERNEL, "kernel", run_launch, keep_launch,
+                                           release_launch};
 
 CUresult launch_apply_attribute(struct launch *launch, int id, const CUlaunchAttributeValue *value) {
     switch (id) {
@@ -301,31 +290,6 @@ CUresult launch_apply_attribute(struct launch *launch, int id, const CUlaunchAtt
         break;
     // The others are hints, or allow an overlap that need not happen.
     default: REQUIRE(id >= 0 && id < CU_LAUNCH_ATTRIBUTE_MAX);
-    }
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
-                              void **extra) {
-    REQUIRE(config && (config->attrs || !config->numAttrs));
-    struct launch launch = {
-        function,
-        {config->gridDimX, config->gridDimY, config->gridDimZ},
-        {config->blockDimX, config->blockDimY, config->blockDimZ},
-        config->sharedMemBytes,
-        .parameters = parameters,
-        .extra = extra,
-    };
-    for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(launch_apply_attribute(&launch, config->attrs[i].id, &config->attrs[i].value));
-    TRY(submit_launch(launch, config->hStream));
-    // These events may fire early, and at the latest when the kernel ends.
-    for (unsigned i = 0; i < config->numAttrs; i++) {
-        const CUlaunchAttribute *attribute = &config->attrs[i];
-        if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
-            TRY(api_cuEventRecord(attribute->value.programmaticEvent, config->hStream));
-        if (attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
-            TRY(api_cuEventRecord(attribute->value.launchCompletionEvent, config->hStream));
     }
     return CUDA_SUCCESS;
 }

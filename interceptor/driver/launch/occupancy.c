@@ -1,8 +1,8 @@
-// How many blocks fit on a multiprocessor: the lesser of what sm_86 would say and what the GPU can hold,
-// since programs both compare it with the device's attributes and rely on such blocks running together.
-#include "../api/entry_points.h"
-#include "../module/kernel.h"
-#include "relaunch.h"
+#include "occupancy.h"
+
+#include "../core/generation.h"
+#include "../module/function_settings.h"
+#include "variant.h"
 
 enum { SIMDS = 4, SMALL_LDS_BYTES = 65536, LDS_GRANULE = 512, LARGE_LDS_GRANULE = 1280 };
 
@@ -54,15 +54,11 @@ CUresult function_occupancy(struct function *function, unsigned threads, size_t 
         return CUDA_SUCCESS;
     struct kernel_on_device *placed = &function->kernel->on_device[device->ordinal];
     if (!placed->has_promised_occupancy)
-        relaunches_forget();
+        generations.plans++;
     placed->has_promised_occupancy = true;
 
     TRY(resident_blocks(plain, device, threads, dynamic_shared, blocks));
-    unsigned stack =
-        plain->needs & NEEDS_STACK_VARIANT ? stack_variant(context->limits[CU_LIMIT_STACK_SIZE]) : 0;
-    unsigned possible = (plain->needs & NEEDS_HOST_ATOMICS_VARIANT ? VARIANT_HOST_ATOMICS : 0) |
-                        (may_check_atomics(plain, device) ? VARIANT_CHECKED_ATOMICS : 0) |
-                        (plain->needs & NEEDS_RAGGED_ROWS_VARIANT ? VARIANT_RAGGED_ROWS : 0);
+    unsigned stack = context_variant(plain, context), possible = optional_variants(plain, device);
     for (unsigned variant = 0; variant <= possible && *blocks > 1; variant++) {
         int resident;
         if (variant & ~possible || !(variant | stack))
@@ -91,66 +87,5 @@ CUresult keep_promised_occupancy(struct kernel *kernel, struct device *device, u
     if (blocks > resident * device->multiprocessors && blocks <= promised * device->multiprocessors)
         chosen->code = general;
     chosen->blocks_left = NULL;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction handle, int threads,
-                                                                  size_t dynamic_shared, unsigned flags) {
-    REQUIRE(blocks && threads > 0 && flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
-    struct function *function;
-    TRY(function_find(handle, NULL, &function));
-    return function_occupancy(function, threads, dynamic_shared, blocks);
-}
-
-CUresult api_cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads,
-                                                         size_t dynamic_shared) {
-    return api_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, handle, threads, dynamic_shared,
-                                                                    0);
-}
-
-CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CUfunction handle,
-                                                       CUoccupancyB2DSize shared_for, size_t dynamic_shared,
-                                                       int limit, unsigned flags) {
-    REQUIRE(grid && block && limit >= 0 && flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
-    struct function *function;
-    TRY(function_find(handle, NULL, &function));
-    struct device *device = function->module->context->device;
-    const struct code *code;
-    TRY(kernel_code(function->kernel, device, 0, &code));
-    int most = limit ? MIN(limit, (int)code->max_threads) : (int)code->max_threads, best_threads = 0;
-    *grid = *block = 0;
-    for (int threads = most; threads > 0; threads = align_up(threads, WARP_SIZE) - WARP_SIZE) {
-        int blocks;
-        TRY(function_occupancy(function, threads, shared_for ? UNLOCKED(shared_for(threads)) : dynamic_shared,
-                               &blocks));
-        if (blocks * threads > best_threads) {
-            best_threads = blocks * threads;
-            *grid = blocks * device->multiprocessors;
-            *block = threads;
-        }
-    }
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction handle,
-                                              CUoccupancyB2DSize shared_for, size_t dynamic_shared,
-                                              int limit) {
-    return api_cuOccupancyMaxPotentialBlockSizeWithFlags(grid, block, handle, shared_for, dynamic_shared,
-                                                         limit, 0);
-}
-
-CUresult api_cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction handle, int blocks,
-                                                     int threads) {
-    REQUIRE(bytes && blocks > 0);
-    int fitting;
-    TRY(api_cuOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, handle, threads, 0));
-    REQUIRE(fitting >= blocks);
-    size_t enough = 0, too_much = MAX_SHARED_BYTES + 1;
-    while (too_much - enough > 1) {
-        size_t middle = (enough + too_much) / 2;
-        TRY(api_cuOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, handle, threads, middle));
-        *(fitting >= blocks ? &enough : &too_much) = middle;
-    }
-    *bytes = enough;
     return CUDA_SUCCESS;
 }

@@ -1,11 +1,13 @@
+#include "allocation.h"
+
 #include <errno.h>
 #include <search.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "memory.h"
+#include "../context/activity.h"
+#include "../core/generation.h"
 #include "pinned_ranges.h"
-#include "../launch/relaunch.h"
 
 size_t host_allocation_count;
 static void *tree;
@@ -46,6 +48,19 @@ size_t bytes_before_seam(CUdeviceptr address, size_t size) {
     return part && part->owner == OWNER_MAPPING ? MIN(size, part->base + part->size - address) : size;
 }
 
+static bool is_pinned_range(const struct allocation *allocation) {
+    return (allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_REGISTERED) &&
+           allocation->base == allocation->device_base && !devices_have_host_atomics();
+}
+
+static void count_host_allocations(const struct allocation *allocation, int change) {
+    if (allocation->kind == MEMORY_DEVICE)
+        return;
+    bool had_any = host_allocation_count;
+    host_allocation_count += change;
+    generations.plans += !had_any || !host_allocation_count;
+}
+
 CUresult allocation_add(struct allocation description, struct allocation **added) {
     static uint64_t last_id;
     description.id = ++last_id;
@@ -59,28 +74,43 @@ CUresult allocation_add(struct allocation description, struct allocation **added
         free(allocation);
         return entry ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_OUT_OF_MEMORY;
     }
-    if (pinned_ranges_add(allocation)) {
+    if (is_pinned_range(allocation) && pinned_ranges_add(allocation->base, allocation->size)) {
         tdelete(allocation, &tree, compare_ranges);
         free(allocation);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     if (allocation->owner == OWNER_PROGRAM)
         LIST_INSERT_HEAD(&allocation->context->allocations, allocation, in_context);
-    if (allocation->kind != MEMORY_DEVICE && host_allocation_count++ == 0)
-        relaunches_forget();
+    count_host_allocations(allocation, 1);
     SET_OPTIONAL(added, allocation);
     return CUDA_SUCCESS;
 }
 
 void allocation_remove(struct allocation *allocation) {
     tdelete(allocation, &tree, compare_ranges);
-    pinned_ranges_remove(allocation);
+    if (is_pinned_range(allocation))
+        pinned_ranges_remove(allocation->base);
     if (allocation->owner == OWNER_PROGRAM)
         LIST_REMOVE(allocation, in_context);
-    if (allocation->kind != MEMORY_DEVICE && --host_allocation_count == 0)
-        relaunches_forget();
+    count_host_allocations(allocation, -1);
     free(allocation->advice);
     free(allocation);
+}
+
+CUresult memory_release(enum memory_kind kind, CUdeviceptr base) {
+    switch (kind) {
+    case MEMORY_DEVICE: return HIP_WAIT(Free, base);
+    case MEMORY_REGISTERED: return HIP_WAIT(HostUnregister, (void *)base);
+    default: return HIP_WAIT(HostFree, (void *)base);
+    }
+}
+
+CUresult allocation_free(struct allocation *allocation) {
+    struct allocation old = *allocation;
+    if (old.device_base != old.base)
+        allocation_remove(allocation_at(old.device_base));
+    allocation_remove(allocation);
+    return memory_release(old.kind, old.base);
 }
 
 bool read_if_readable(void *to, const void *from, size_t size) {

@@ -1,6 +1,21 @@
 #include "backing.h"
 
-#include "memory.h"
+#include "../context/activity.h"
+#include "allocation.h"
+
+CUresult pages_create(const struct device *device, size_t size, void **memory) {
+    struct hip_memory_properties request = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location_type = CU_MEM_LOCATION_TYPE_DEVICE,
+        .device = device->hip_ordinal,
+    };
+    return HIP(MemCreate, memory, size, &request, 0);
+}
+
+CUresult pages_set_access(const struct device *device, CUdeviceptr base, size_t size, int flags) {
+    struct hip_access request = {CU_MEM_LOCATION_TYPE_DEVICE, device->hip_ordinal, flags};
+    return HIP(MemSetAccess, base, size, &request, 1);
+}
 
 bool backing_suits(const struct device *device, size_t size) {
     return size >= GRANULARITY && size <= device->memory_bytes && device->has_virtual_memory &&
@@ -13,17 +28,11 @@ CUresult backing_reserve(struct backing *backing, size_t size) {
 }
 
 CUresult backing_map(struct backing *backing, struct device *device) {
-    struct hip_memory_properties request = {
-        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .location_type = CU_MEM_LOCATION_TYPE_DEVICE,
-        .device = device->hip_ordinal,
-    };
-    struct hip_access access = {CU_MEM_LOCATION_TYPE_DEVICE, device->hip_ordinal,
-                                CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     void *memory;
-    TRY(HIP(MemCreate, &memory, backing->size, &request, 0));
+    TRY(pages_create(device, backing->size, &memory));
     CUresult result = HIP(MemMap, backing->base, backing->size, 0, memory, 0);
-    if (!result && (result = HIP(MemSetAccess, backing->base, backing->size, &access, 1)))
+    int access = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    if (!result && (result = pages_set_access(device, backing->base, backing->size, access)))
         HIP(MemUnmap, backing->base, backing->size);
     if (result)
         HIP(MemRelease, memory);

@@ -17,3 +17,7 @@ CUresult backing_map(struct backing *backing, struct device *device);
 // These two give up the lock. No work may still use the memory.
 CUresult backing_unmap(struct backing *backing);
 CUresult backing_free(struct backing *backing);
+
+// HIP's own two requests, which mappings of the program's make too.
+CUresult pages_create(const struct device *device, size_t size, void **memory);
+CUresult pages_set_access(const struct device *device, CUdeviceptr base, size_t size, int flags);

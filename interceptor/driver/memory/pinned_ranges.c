@@ -1,7 +1,8 @@
 #include "pinned_ranges.h"
 
+#include "../context/device_runtime.h"
+#include "../core/generation.h"
 #include "../core/log.h"
-#include "../launch/relaunch.h"
 
 enum { MOST_RANGES = 1 << 16 };
 
@@ -10,12 +11,8 @@ static struct {
     uint64_t count;
     struct pinned_range ranges[MOST_RANGES];
 } table;
-static uint64_t generation, living;
 
-static bool is_listed(const struct allocation *allocation) {
-    return (allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_REGISTERED) &&
-           allocation->base == allocation->device_base && !devices_have_host_atomics();
-}
+static uint64_t generation, living;
 
 static struct pinned_range *place_of(CUdeviceptr start) {
     struct pinned_range *range = table.ranges;
@@ -28,26 +25,22 @@ static void set(struct pinned_range *place, struct pinned_range range) {
     *place = range;
     table.count = MAX(table.count, (uint64_t)(place - table.ranges) + 1);
     generation++;
-    relaunches_forget();
+    generations.plans++;
 }
 
-CUresult pinned_ranges_add(const struct allocation *allocation) {
-    if (!is_listed(allocation))
-        return CUDA_SUCCESS;
+CUresult pinned_ranges_add(CUdeviceptr base, size_t size) {
     if (living == MOST_RANGES) {
         say_once("a slot without PCIe atomics allows %d pinned allocations at once", MOST_RANGES);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     living++;
-    set(place_of(0), (struct pinned_range){allocation->base, allocation->size});
+    set(place_of(0), (struct pinned_range){base, size});
     return CUDA_SUCCESS;
 }
 
-void pinned_ranges_remove(const struct allocation *allocation) {
-    if (is_listed(allocation)) {
-        living--;
-        set(place_of(allocation->base), (struct pinned_range){0});
-    }
+void pinned_ranges_remove(CUdeviceptr base) {
+    living--;
+    set(place_of(base), (struct pinned_range){0});
 }
 
 bool pinned_ranges_exist(void) {
@@ -55,13 +48,13 @@ bool pinned_ranges_exist(void) {
 }
 
 CUresult pinned_ranges_upload(struct context *context) {
-    struct services *services = &context->services;
-    if (services->pinned_generation == generation)
+    struct device_runtime *runtime = &context->runtime;
+    if (runtime->pinned_generation == generation)
         return CUDA_SUCCESS;
     uint64_t uploaded = generation;
-    TRY(services_provide_pinned_ranges(context, sizeof table));
+    TRY(device_runtime_provide_pinned_ranges(context, sizeof table));
     size_t size = sizeof table.count + table.count * sizeof *table.ranges;
-    TRY(device_write(context->device, services->pinned_ranges, &table, size));
-    services->pinned_generation = uploaded;
+    TRY(device_write(context->device, runtime->pinned_ranges, &table, size));
+    runtime->pinned_generation = uploaded;
     return CUDA_SUCCESS;
 }

@@ -5,8 +5,8 @@
 #include <elf.h>
 
 #include "../core/log.h"
-#include "../memory/memory.h"
 #include "../core/report.h"
+#include "../memory/allocation.h"
 
 #define WRAPPER_MAGIC 0x466243b1u
 #define FATBINARY_MAGIC 0xba55ed50u

@@ -1,10 +1,10 @@
-// Gets a kernel's code from the daemon and loads it into HIP.
 #include "kernel.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#include "../api/entry_points.h"
+#include "../../common/environment.h"
+#include "../core/lock.h"
 #include "../core/log.h"
 
 enum { ORIGIN_COMPILED = 1, ORIGIN_LIFTED = 2, RELOADS = 5 };
@@ -24,6 +24,13 @@ CUresult kernel_find(CUkernel handle, struct kernel **kernel) {
     *kernel = handle_find(handle, KIND_KERNEL);
     REQUIRE_OR(*kernel, CUDA_ERROR_INVALID_HANDLE);
     return library_pin((*kernel)->library);
+}
+
+CUresult kernel_handle(struct kernel *kernel, CUkernel *handle) {
+    if (!kernel->object.handle)
+        TRY(handle_open(&kernel->object, KIND_KERNEL));
+    *handle = kernel->object.handle;
+    return CUDA_SUCCESS;
 }
 
 CUresult kernel_on_device(struct kernel *kernel, const struct device *device,
@@ -60,8 +67,7 @@ void kernel_free(struct kernel *kernel) {
 }
 
 static bool optimises(void) {
-    const char *setting = getenv("REDWARP_OPTIMISE");
-    return !setting || strcmp(setting, "0");
+    return !environment_is(ENV_OPTIMISE, "0");
 }
 
 static enum reply_status ask_for_code(const struct kernel *kernel, const struct device *device,
@@ -87,21 +93,8 @@ static enum reply_status ask_for_code(const struct kernel *kernel, const struct 
 
 static CUresult load_code(const struct kernel *kernel, struct code *code, struct reader reply) {
     uint32_t origin = read_u32(&reply), size;
-    uint32_t *fields[] = {
-        &code->needs,
-        &code->trailer_offset,
-        &code->static_shared,
-        &code->lds_bytes,
-        &code->local_bytes,
-        &code->registers,
-        &code->max_threads,
-        &code->required_block[0],
-        &code->required_block[1],
-        &code->required_block[2],
-        &code->ptx_target,
-    };
-    for (size_t i = 0; i < COUNT(fields); i++)
-        *fields[i] = read_u32(&reply);
+#define READ(name) code->name = read_u32(&reply);
+    LAUNCH_INFO(READ)
     const void *bytes = read_bytes(&reply, &size);
     if (reply.failed || code->trailer_offset < kernel->parameter_bytes ||
         code->trailer_offset > align_up(MAX_PARAMETER_BYTES, 8)) {
@@ -169,10 +162,10 @@ CUresult kernel_code(struct kernel *kernel, struct device *device, unsigned vari
 }
 
 static int64_t blocks_until_hot(const struct code *general, const unsigned block[3]) {
-    if (general->required_block[0] || !optimises())
+    if (general->required_x || !optimises())
         return INT64_MAX;
     uint64_t threads = general->needs & NEEDS_BLOCK_VARIANT ? 0 : HOT_THREADS;
-    const char *setting = getenv("REDWARP_SPECIALISE_AFTER");
+    const char *setting = environment_get(ENV_SPECIALISE_AFTER);
     if (setting && *setting && !setting[strspn(setting, "0123456789")])
         threads = strtoull(setting, NULL, 10);
     else if (setting && !strcmp(setting, "never"))
@@ -190,8 +183,8 @@ static struct shape *find_shape(struct kernel_on_device *placed, const struct co
     for (int index = 0; placed->shapes && index < MOST_SHAPES; index++) {
         struct shape *shape = &placed->shapes->list[index];
         if (!shape->block[0])
-            *shape = (struct shape){variant, {block[0], block[1], block[2]},
-                                    .blocks_left = blocks_until_hot(general, block)};
+            *shape = (struct shape){
+                variant, {block[0], block[1], block[2]}, .blocks_left = blocks_until_hot(general, block)};
         if (shape->variant == variant && !memcmp(shape->block, block, sizeof shape->block))
             return shape;
     }
@@ -217,44 +210,4 @@ CUresult kernel_code_for_launch(struct kernel *kernel, struct device *device, un
     endless = INT64_MAX;
     chosen->blocks_left = &endless;
     return CUDA_SUCCESS;
-}
-
-// The calls that take a CUkernel or a CUfunction and need no context.
-
-static CUresult kernel_behind(const void *handle, struct kernel **kernel) {
-    const struct function *function = handle_find(handle, KIND_FUNCTION);
-    return kernel_find(function ? function->kernel->object.handle : (CUkernel)handle, kernel);
-}
-
-CUresult api_cuKernelGetLibrary(CUlibrary *library, CUkernel handle) {
-    REQUIRE(library);
-    struct kernel *kernel;
-    TRY(kernel_behind(handle, &kernel));
-    *library = kernel->library->object.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuKernelGetName(const char **name, CUkernel handle) {
-    REQUIRE(name);
-    struct kernel *kernel;
-    TRY(kernel_behind(handle, &kernel));
-    *name = kernel->name;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuFuncGetName(const char **name, CUfunction handle) {
-    return api_cuKernelGetName(name, (CUkernel)handle);
-}
-
-CUresult api_cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, size_t *size) {
-    struct kernel *kernel;
-    TRY(kernel_behind(handle, &kernel));
-    REQUIRE(offset && index < kernel->parameter_count);
-    *offset = kernel->parameters[index].offset;
-    SET_OPTIONAL(size, kernel->parameters[index].size);
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuFuncGetParamInfo(CUfunction handle, size_t index, size_t *offset, size_t *size) {
-    return api_cuKernelGetParamInfo((CUkernel)handle, index, offset, size);
 }

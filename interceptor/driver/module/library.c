@@ -1,25 +1,10 @@
-// The cuLibrary calls.
 #include "library.h"
 
-#include "../api/entry_points.h"
-#include "image.h"
-#include "jit_options.h"
-#include "../launch/relaunch.h"
+#include "../../common/environment.h"
 
 CUresult library_new(struct library **library) {
     *library = object_new(KIND_LIBRARY, sizeof **library);
     return *library ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-CUresult library_check(struct library *library, CUresult gathered, struct buffer *complaint) {
-    // The program itself asked for this load, so the daemon should find the errors that CUDA would now.
-    library_end_images(library, LOAD_AND_CHECK);
-    CUresult result = gathered ? gathered : library_index(library);
-    if (result) {
-        buffer_print(complaint, "%s", library->complaint ? library->complaint : "the image cannot be read");
-        library_unload(library);
-    }
-    return result;
 }
 
 CUresult library_pin(struct library *library) {
@@ -27,154 +12,19 @@ CUresult library_pin(struct library *library) {
     return object_pin(&library->object);
 }
 
-static CUresult library_find(CUlibrary handle, struct library **library) {
+CUresult library_find(CUlibrary handle, struct library **library) {
     *library = handle_find(handle, KIND_LIBRARY);
     return library_pin(*library);
 }
 
-// Its kernels may still be running in any context that has a module of it.
-static void wait_for_kernels(const struct module *module) {
-    CUcontext handle = module->context->object.handle;
-    device_select(module->context->device);
-    CUresult result = HIP_WAIT(DeviceSynchronize);
-    struct context *context = handle_find(handle, KIND_CONTEXT);
-    if (context)
-        context_after_wait(context, result);
+bool prefers_machine_code(void) {
+    return environment_is(ENV_PREFER, "sass");
 }
 
-void library_unload(struct library *library) {
-    library->unloading = true;
-    relaunches_forget();
-    object_await_sole_use(&library->object);
-    while (!LIST_EMPTY(&library->modules)) {
-        struct module *module = LIST_FIRST(&library->modules);
-        CUmodule handle = module->object.handle;
-        if (module->functions)
-            wait_for_kernels(module);
-        if (handle_find(handle, KIND_MODULE))  // Its context may have taken it along meanwhile.
-            module_free(module);
-    }
-    CUdeviceptr managed = placement_withdraw(&library->managed, library, true);
-    if (managed)
-        HIP_WAIT(HostFree, (void *)managed);
-    library_free_index(library);
-    buffer_free(&library->images);
-    free(library->complaint);
-    object_delete(&library->object);
+void library_end_images(struct library *library, uint32_t flags) {
+    buffer_add_u32(&library->images, flags | (prefers_machine_code() ? LOAD_PREFER_SASS : 0));
 }
 
-static bool is_preserved(unsigned count, const int *options, void **values) {
-    for (unsigned i = 0; i < count; i++)
-        if (options[i] == CU_LIBRARY_BINARY_IS_PRESERVED && values[i])
-            return true;
-    return false;
-}
-
-CUresult api_cuLibraryLoadData(CUlibrary *handle, const void *image, int *jit_names, void **jit_values,
-                               unsigned jit_count, int *options, void **option_values,
-                               unsigned option_count) {
-    REQUIRE(handle && image && (option_count == 0 || (options && option_values)));
-    struct jit_options jit;
-    TRY(jit_options_read(&jit, jit_count, jit_names, jit_values));
-    struct library *library;
-    TRY(library_new(&library));
-    SCOPED_BUFFER(complaint);
-    CUresult result = CUDA_SUCCESS;
-    // The CUDA runtime loads wrappers, and copes with a failure only when it asks for a kernel.
-    if (image_is_wrapper(image) && is_preserved(option_count, options, option_values))
-        library->preserved_image = image, library->is_registered = true;
-    else
-        result = library_check(library, images_add_from_memory(&library->images, image), &complaint);
-    *handle = result ? NULL : library->object.handle;
-    return jit_options_finish(&jit, result, &complaint);
-}
-
-CUresult api_cuLibraryLoadFromFile(CUlibrary *handle, const char *path, int *jit_names, void **jit_values,
-                                   unsigned jit_count, int *options, void **option_values,
-                                   unsigned option_count) {
-    REQUIRE(handle && path && (option_count == 0 || (options && option_values)));
-    struct jit_options jit;
-    TRY(jit_options_read(&jit, jit_count, jit_names, jit_values));
-    struct library *library;
-    TRY(library_new(&library));
-    SCOPED_BUFFER(complaint);
-    CUresult result = library_check(library, images_add_from_file(&library->images, path), &complaint);
-    *handle = result ? NULL : library->object.handle;
-    return jit_options_finish(&jit, result, &complaint);
-}
-
-CUresult api_cuLibraryUnload(CUlibrary handle) {
-    struct library *library;
-    TRY(library_find(handle, &library));
-    REQUIRE_OR(!library->is_private, CUDA_ERROR_NOT_PERMITTED);
-    library_unload(library);
-    return CUDA_SUCCESS;
-}
-
-static CUresult handle_of_kernel(struct kernel *kernel, CUkernel *handle) {
-    if (!kernel->object.handle)
-        TRY(handle_open(&kernel->object, KIND_KERNEL));
-    *handle = kernel->object.handle;
-    return CUDA_SUCCESS;
-}
-
-// A kernel has no device yet, so it is translated when it is first launched or asked about.
-CUresult api_cuLibraryGetKernel(CUkernel *result, CUlibrary handle, const char *name) {
-    REQUIRE(result);
-    struct library *library;
-    TRY(library_find(handle, &library));
-    struct kernel *kernel;
-    TRY(library_find_kernel(library, name, &kernel));
-    return handle_of_kernel(kernel, result);
-}
-
-CUresult api_cuLibraryGetKernelCount(unsigned *count, CUlibrary handle) {
-    REQUIRE(count);
-    struct library *library;
-    TRY(library_find(handle, &library));
-    TRY(library_index(library));
-    *count = library->kernel_count;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned most, CUlibrary handle) {
-    REQUIRE(kernels);
-    struct library *library;
-    TRY(library_find(handle, &library));
-    TRY(library_index(library));
-    for (unsigned i = 0; i < MIN(most, library->kernel_count); i++)
-        TRY(handle_of_kernel(&library->kernels[i], &kernels[i]));
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuLibraryGetModule(CUmodule *result, CUlibrary handle) {
-    REQUIRE(result);
-    struct library *library;
-    TRY(library_find(handle, &library));
-    struct context *context;
-    TRY(context_current(&context));
-    struct module *module;
-    TRY(module_in_context(library, context, &module));
-    *result = module->object.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary handle, const char *name) {
-    CUmodule module;
-    TRY(api_cuLibraryGetModule(&module, handle));
-    return api_cuModuleGetGlobal_v2(address, size, module, name);
-}
-
-// The CUDA runtime calls this before there is a context.
-CUresult api_cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUlibrary handle, const char *name) {
-    REQUIRE(address || size);
-    struct library *library;
-    TRY(library_find(handle, &library));
-    uint32_t index;
-    TRY(library_find_variable(library, name, &index));
-    REQUIRE_OR(library->variables[index].flags & VARIABLE_MANAGED, CUDA_ERROR_NOT_FOUND);
-    TRY(library_place_managed(library));
-    SET_OPTIONAL(address, library->managed.addresses[index]);
-    SET_OPTIONAL(size, library->variables[index].size);
-    return CUDA_SUCCESS;
+enum reply_status library_send(const struct library *library, struct buffer *reply) {
+    return daemon_ask(REQUEST_LOAD_MODULE, &library->images, reply);
 }

@@ -1,11 +1,12 @@
-// Asks the daemon what a library holds.
-#include "../texture/array.h"
-#include "image.h"
-#include "library.h"
+#include "library_index.h"
+
+#include "../../../recompile/device/descriptor.h"
+#include "../core/lock.h"
 #include "../core/log.h"
+#include "image.h"
 
 static void read_kernel(struct reader *reader, struct kernel *kernel) {
-    kernel->name = read_text(reader);
+    kernel->object.name = kernel->name = read_text(reader);
     kernel->parameters = read_array(reader, &kernel->parameter_count, sizeof *kernel->parameters);
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         struct parameter *parameter = &kernel->parameters[i];
@@ -67,23 +68,11 @@ void library_free_index(struct library *library) {
     buffer_free(&library->index);
 }
 
-static bool prefers_machine_code(void) {
-    const char *preferred = getenv("REDWARP_PREFER");
-    return preferred && !strcmp(preferred, "sass");
-}
-
-void library_end_images(struct library *library, uint32_t flags) {
-    buffer_add_u32(&library->images, flags | (prefers_machine_code() ? LOAD_PREFER_SASS : 0));
-}
-
-enum reply_status library_send(const struct library *library, struct buffer *reply) {
-    return daemon_ask(REQUEST_LOAD_MODULE, &library->images, reply);
-}
-
 // Machine code is needed only when the PTX is unusable, and sending it takes time.
 static bool index_ptx_alone(struct library *library) {
     buffer_free(&library->images);
-    if (prefers_machine_code() || !images_add_without_machine_code(&library->images, library->preserved_image))
+    if (prefers_machine_code() ||
+        !images_add_without_machine_code(&library->images, library->preserved_image))
         return false;
     library_end_images(library, 0);
     if (UNLOCKED(library_send(library, &library->index)) == REPLY_DONE && read_index(library))
@@ -141,6 +130,15 @@ CUresult library_find_kernel(struct library *library, const char *name, struct k
     }
     for (*kernel = library->kernels; *kernel < library->kernels + library->kernel_count; ++*kernel)
         if (!strcmp((*kernel)->name, name))
+            return CUDA_SUCCESS;
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult library_find_variable(struct library *library, const char *name, uint32_t *index) {
+    REQUIRE(name);
+    TRY(library_index(library));
+    for (*index = 0; *index < library->variable_count; ++*index)
+        if (!strcmp(library->variables[*index].name, name))
             return CUDA_SUCCESS;
     return CUDA_ERROR_NOT_FOUND;
 }

@@ -1,6 +1,6 @@
-// Module variables. Each context has its own copy, except of managed ones, which the process shares.
-#include "library.h"
-#include "../memory/memory.h"
+#include "variables.h"
+
+#include "../memory/allocation.h"
 
 enum { LEAST_ALIGNMENT = 16 };
 #define MOST_BYTES (UINT64_C(1) << 48)
@@ -106,10 +106,8 @@ CUresult library_place_managed(struct library *library) {
 }
 
 // Writes the table and the initial values. Large arrays are mostly zeros, which need no copy.
-static CUresult upload(const struct module *module, size_t size) {
-    const struct library *library = module->library;
-    struct device *device = module->context->device;
-    const struct placement *placement = &module->variables;
+static CUresult upload(const struct library *library, struct device *device,
+                       const struct placement *placement, size_t size) {
     TRY(device_write(device, placement->block, NULL, size));
     TRY(device_write(device, placement->block, placement->addresses,
                      library->variable_count * sizeof(CUdeviceptr)));
@@ -137,16 +135,13 @@ static CUresult upload(const struct module *module, size_t size) {
     return run.size ? device_write(device, run_start, run.data, run.size) : CUDA_SUCCESS;
 }
 
-static CUresult fill_module(struct module *module) {
-    struct library *library = module->library;
-    struct placement *placement = &module->variables;
+static CUresult fill_module(struct library *library, struct context *context, struct placement *placement) {
     size_t table_size = library->variable_count * sizeof(CUdeviceptr),
            size = table_size + room_for(library, false);
     TRY(HIP(Malloc, &placement->block, size));
     lay_out(library, false, placement->block + table_size, placement->addresses);
-    TRY(upload(module, size));
-    TRY(publish(placement, library,
-                (struct allocation){.context = module->context, .device = module->context->device}));
+    TRY(upload(library, context->device, placement, size));
+    TRY(publish(placement, library, (struct allocation){.context = context, .device = context->device}));
     // A managed variable that points to an ordinary one can name only one context's copy: the first's.
     if (!library->managed_relocated)
         relocate_managed(library, false, placement->addresses);
@@ -154,24 +149,15 @@ static CUresult fill_module(struct module *module) {
     return CUDA_SUCCESS;
 }
 
-CUresult module_place_variables(struct module *module) {
-    struct library *library = module->library;
+CUresult library_place_variables(struct library *library, struct context *context,
+                                 struct placement *placement) {
     TRY(library_place_managed(library));
-    module->variables.addresses =
+    placement->addresses =
         duplicate(library->managed.addresses, library->variable_count * sizeof(CUdeviceptr));
-    REQUIRE_MEMORY(module->variables.addresses);
-    CUresult result = library->variable_count ? fill_module(module) : CUDA_SUCCESS;
-    CUdeviceptr abandoned = result ? placement_withdraw(&module->variables, library, false) : 0;
+    REQUIRE_MEMORY(placement->addresses);
+    CUresult result = library->variable_count ? fill_module(library, context, placement) : CUDA_SUCCESS;
+    CUdeviceptr abandoned = result ? placement_withdraw(placement, library, false) : 0;
     if (abandoned)
         HIP(Free, abandoned);
     return result;
-}
-
-CUresult library_find_variable(struct library *library, const char *name, uint32_t *index) {
-    REQUIRE(name);
-    TRY(library_index(library));
-    for (*index = 0; *index < library->variable_count; ++*index)
-        if (!strcmp(library->variables[*index].name, name))
-            return CUDA_SUCCESS;
-    return CUDA_ERROR_NOT_FOUND;
 }

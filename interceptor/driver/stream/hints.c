@@ -1,4 +1,4 @@
-#include "stream.h"
+#include "hints.h"
 
 static CUlaunchAttribute *find_hint(const struct hints *hints, int id) {
     for (size_t i = 0; i < hints->count; i++)

@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+
+#include "../context/activity.h"
 
 enum { GATES_IN_A_PAGE = 512, WAIT_UNTIL_AT_LEAST = 0 };
 

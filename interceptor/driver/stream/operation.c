@@ -1,65 +1,56 @@
 #include "operation.h"
 
-#include "stream_capture.h"
-#include "../../common/native_work.h"
+#include "../context/script.h"
+#include "hold.h"
+#include "side_stream.h"
 
 static CUresult do_nothing(const struct operation *operation, struct stream *stream) {
     (void)operation, (void)stream;
     return CUDA_SUCCESS;
 }
 
-static const struct operation_kind empty_kind = {"empty", .run = do_nothing};
-
-static const struct operation_kind *const kinds[] = {
-    [CU_GRAPH_NODE_TYPE_KERNEL] = &launch_kind,
-    [CU_GRAPH_NODE_TYPE_MEMCPY] = &copy_kind,
-    [CU_GRAPH_NODE_TYPE_MEMSET] = &fill_kind,
-    [CU_GRAPH_NODE_TYPE_HOST] = &host_function_kind,
-    [CU_GRAPH_NODE_TYPE_GRAPH] = &child_graph_kind,
-    [CU_GRAPH_NODE_TYPE_EMPTY] = &empty_kind,
-    [CU_GRAPH_NODE_TYPE_WAIT_EVENT] = &event_wait_kind,
-    [CU_GRAPH_NODE_TYPE_EVENT_RECORD] = &event_record_kind,
-    [CU_GRAPH_NODE_TYPE_MEM_ALLOC] = &allocate_kind,
-    [CU_GRAPH_NODE_TYPE_MEM_FREE] = &free_kind,
-    [CU_GRAPH_NODE_TYPE_BATCH_MEM_OP] = &value_operations_kind,
-    [CU_GRAPH_NODE_TYPE_CONDITIONAL] = &conditional_kind,
-};
-
-const struct operation_kind *kind_of(const struct operation *operation) {
-    bool is_native = operation->type == CU_GRAPH_NODE_TYPE_HOST && operation->host.fn == native_work_marker;
-    return is_native ? &native_kind : kinds[operation->type];
-}
+const struct operation_kind empty_kind = {CU_GRAPH_NODE_TYPE_EMPTY, "empty", .run = do_nothing};
 
 CUresult operation_copy(struct operation *copy, const struct operation *original) {
     struct operation kept = *original;
-    if (kind_of(&kept)->keep)
-        TRY(kind_of(&kept)->keep(&kept));
+    if (kept.kind->keep)
+        TRY(kept.kind->keep(&kept));
     *copy = kept;
     return CUDA_SUCCESS;
 }
 
 void operation_release(struct operation *operation) {
-    if (kind_of(operation)->release)
-        kind_of(operation)->release(operation);
+    if (operation->kind->release)
+        operation->kind->release(operation);
 }
 
-CUresult stream_submit(struct stream *stream, const struct operation *operation) {
-    if (stream->capture)
-        return capture_add(stream, operation);
-    TRY(captures_forbid_using(stream));
-    return kind_of(operation)->run(operation, stream);
+static CUresult write_and_hold(const struct operation *operation, struct stream *side,
+                               struct stream *stream) {
+    struct script *script = script_begin(stream->context->device, side->hip);
+    REQUIRE_MEMORY(script);
+    CUresult result = side->loan.is_out ? side_stream_keep_in_script(side) : CUDA_SUCCESS;
+    result = result ?: operation->kind->run(operation, side);
+    script_end();
+    if ((result = result ?: stream_hold(stream, script_play_whole, script)))
+        script_discard(script);
+    return result;
 }
 
-CUresult submit(CUstream handle, const struct operation *operation) {
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    return stream_submit(stream, operation);
-}
-
-CUresult submit_blocking(const struct operation *operation, bool wait) {
-    struct stream *stream;
-    TRY(stream_find(NULL, &stream));
-    TRY(captures_forbid_using(stream));
-    TRY(kind_of(operation)->run(operation, stream));
-    return wait ? stream_wait(stream) : CUDA_SUCCESS;
+CUresult operation_run_later(const struct operation *operation, struct stream *stream) {
+    scripts_collect();
+    struct context *context = stream->context;
+    // Copies and fills wait for nothing once they are played, so all of them can share one stream.
+    if (operation->kind->type != CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+        TRY(device_provide_transfer_stream(context->device));
+        struct stream transfers = {.context = context, .hip = context->device->transfer_stream};
+        return write_and_hold(operation, &transfers, stream);
+    }
+    struct stream *side = side_stream_borrow(stream, context, FOR_A_SCRIPT);
+    if (!side) {
+        TRY(stream_wait(stream));
+        return operation->kind->run(operation, stream);
+    }
+    CUresult result = write_and_hold(operation, side, stream);
+    side_stream_return(side);
+    return result;
 }

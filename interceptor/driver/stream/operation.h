@@ -19,7 +19,7 @@ struct conditional {
 };
 
 struct operation {
-    int type;           // A CU_GRAPH_NODE_TYPE.
+    const struct operation_kind *kind;
     CUcontext context;  // Where it runs as a node. Null means wherever the graph is launched.
     union {
         struct launch launch;
@@ -34,28 +34,35 @@ struct operation {
     };
 };
 
+struct node;
+
+// The file that implements a kind of work defines one of these, so streams and graphs need not know it.
 struct operation_kind {
+    int type;  // A CU_GRAPH_NODE_TYPE.
     const char *name;
     // Checks and enqueues it.
     CUresult (*run)(const struct operation *operation, struct stream *stream);
     // Checks it and replaces what it borrows from the caller with copies. Optional, as is `release`.
     CUresult (*keep)(struct operation *operation);
     void (*release)(struct operation *operation);
+    // Gives it to a new node, for a kind that must look at the node's ancestors. Optional.
+    CUresult (*place)(struct node *node, const struct operation *operation);
 };
 
-extern const struct operation_kind launch_kind, copy_kind, fill_kind, host_function_kind, child_graph_kind,
-    event_wait_kind, event_record_kind, allocate_kind, free_kind, value_operations_kind, conditional_kind;
+extern const struct operation_kind empty_kind;
 
-const struct operation_kind *kind_of(const struct operation *operation);
 CUresult operation_copy(struct operation *copy, const struct operation *original);
 void operation_release(struct operation *operation);
 
-// Runs the operation, or adds it to the graph that the stream is capturing.
-CUresult stream_submit(struct stream *stream, const struct operation *operation);
-CUresult submit(CUstream handle, const struct operation *operation);
-// For the calls without "Async": uses the default stream, and with `wait` returns when the work is done.
-CUresult submit_blocking(const struct operation *operation, bool wait);
+// Writes its calls of HIP into a script, for which the stream is then held. It returns at once, unless it is
+// a conditional node and there is no side stream left for it.
+CUresult operation_run_later(const struct operation *operation, struct stream *stream);
 
-// Whether HIP has the calling thread take part, and wait.
-bool copy_needs_host(const CUDA_MEMCPY3D *copy);
-CUresult launch_apply_attribute(struct launch *launch, int id, const CUlaunchAttributeValue *value);
+// HIP fills and copies pinned memory on the host, and for that first waits for the stream.
+static inline bool host_work_needs_script(const struct stream *stream) {
+    if (this_thread.script)
+        return false;
+    bool follows_legacy = !(stream->flags & CU_STREAM_NON_BLOCKING) && !stream_is_legacy(stream);
+    return HIP(StreamQuery, stream->hip) == CUDA_ERROR_NOT_READY ||
+           (follows_legacy && HIP(StreamQuery, NULL) == CUDA_ERROR_NOT_READY);
+}

@@ -1,7 +1,7 @@
 #include "side_stream.h"
 
-#include "../core/environment.h"
-#include "script.h"
+#include "../backend/rocm_environment.h"
+#include "../context/script.h"
 
 enum { MOST_SIDE_STREAMS = 32 };
 
@@ -9,6 +9,7 @@ static struct side_streams {
     struct stream *all[MOST_SIDE_STREAMS];
     unsigned count;
 } on_device[MAX_DEVICES];
+
 static uint64_t returns;
 
 // Work that is put in at once would get ahead of a script that has yet to be played.
@@ -110,4 +111,15 @@ CUresult stream_follow(struct stream *follower, struct stream *leader) {
         result = HIP_ENQUEUE(StreamWaitEvent, follower->hip, mark, 0);
     mark_release(mark);
     return result;
+}
+
+static void release_side_stream(void *bytes) {
+    (*(struct stream **)bytes)->loan.scripts--;
+}
+
+CUresult side_stream_keep_in_script(struct stream *side) {
+    struct stream **kept = script_keep(sizeof *kept, release_side_stream);
+    REQUIRE_MEMORY(kept);
+    (*kept = side)->loan.scripts++;
+    return CUDA_SUCCESS;
 }

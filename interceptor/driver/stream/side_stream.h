@@ -11,6 +11,8 @@ enum side_use { AT_ONCE, FOR_A_SCRIPT };
 struct stream *side_stream_borrow(const struct stream *borrower, struct context *context, enum side_use use);
 // Call this once the borrower has been made to wait for all its work.
 void side_stream_return(struct stream *side);
+// The script that is being written keeps it from other uses until it has been played.
+CUresult side_stream_keep_in_script(struct stream *side);
 // A stream that waits for this moment can borrow what was returned before it.
 struct moment stream_moment(const struct stream *stream);
 // Frees what those that the context used last have gathered.

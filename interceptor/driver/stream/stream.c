@@ -1,10 +1,9 @@
 #include "stream.h"
 
-#include "stream_capture.h"
-#include "../api/entry_points.h"
 #include "../../common/native_work.h"
-#include "../launch/relaunch.h"
-#include "script.h"
+#include "../context/context_use.h"
+#include "../context/script.h"
+#include "../core/generation.h"
 
 uint64_t stream_new_id(void) {
     static uint64_t last_id;
@@ -22,6 +21,17 @@ static CUresult stream_new(struct context *context, struct stream **result) {
 
 CUresult stream_new_legacy(struct context *context) {
     return stream_new(context, &context->legacy_stream);
+}
+
+bool context_is_idle(struct context *context) {
+    struct stream *stream;
+    LIST_FOREACH(stream, &context->streams, in_context) {
+        CUresult state = HIP(StreamQuery, stream->hip);
+        context_after_wait(context, state);
+        if (state == CUDA_ERROR_NOT_READY)
+            return false;
+    }
+    return true;
 }
 
 static bool is_retired_and_idle(const struct stream *stream) {
@@ -56,7 +66,7 @@ static struct stream *revive(struct context *context, unsigned flags, int priori
     return stream;
 }
 
-static CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **result) {
+CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **result) {
     priority = MAX(GREATEST_PRIORITY, MIN(priority, LEAST_PRIORITY));
     if (context->retired_streams && (*result = revive(context, flags, priority)))
         return CUDA_SUCCESS;
@@ -71,22 +81,29 @@ static CUresult stream_create(struct context *context, unsigned flags, int prior
     return error;
 }
 
-static void take_from_program(struct stream *stream) {
+void stream_withdraw(struct stream *stream) {
     handle_close(&stream->object);
     object_await_sole_use(&stream->object);
-    relaunch_unbind();
-    capture_abandon(stream);
+    generations.streams++;
     free(stream->hints.items);
     stream->hints = (struct hints){0};
     stream->owner = NULL;
-    device_select(stream->context->device);
 }
 
 void stream_retire(struct stream *stream) {
-    take_from_program(stream);
+    device_select(stream->context->device);
     stream->is_retired = true;
     stream->context->retired_streams++;
     streams_release_retired(stream->context);
+}
+
+static void native_states_release(struct native_state *_Atomic *states) {
+    for (struct native_state *state; (state = *states);) {
+        *states = state->next;
+        driver_unlock();
+        state->release(state);
+        driver_lock();
+    }
 }
 
 void stream_release_memory(struct stream *stream) {
@@ -99,7 +116,8 @@ void stream_release_memory(struct stream *stream) {
 void stream_destroy(struct stream *stream) {
     LIST_REMOVE(stream, in_context);
     stream->context->retired_streams -= stream->is_retired;
-    take_from_program(stream);
+    stream_withdraw(stream);
+    device_select(stream->context->device);
     stream_release_memory(stream);
     if (stream->hip)
         HIP_WAIT(StreamDestroy, stream->hip);
@@ -145,124 +163,4 @@ CUresult stream_wait(struct stream *stream) {
     if (this_thread.script)
         return SCRIPT_CALL(hip.StreamSynchronize, stream->hip);
     return context_after_wait(stream->context, HIP_WAIT(StreamSynchronize, stream->hip));
-}
-
-CUresult api_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority) {
-    struct context *context;
-    TRY(context_current(&context));
-    REQUIRE(handle && flags <= CU_STREAM_NON_BLOCKING);
-    struct stream *stream;
-    TRY(stream_create(context, flags, priority, &stream));
-    *handle = stream->object.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamCreate(CUstream *handle, unsigned flags) {
-    return api_cuStreamCreateWithPriority(handle, flags, LEAST_PRIORITY);
-}
-
-CUresult api_cuStreamDestroy_v2(CUstream handle) {
-    struct stream *stream = handle_find(handle, KIND_STREAM);
-    REQUIRE_OR(stream, CUDA_ERROR_INVALID_HANDLE);
-    struct context *context = stream->context;
-    TRY(context_pin(context));
-    stream_retire(stream);
-    return context->sticky_error;
-}
-
-CUresult api_cuStreamSynchronize(CUstream handle) {
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    TRY(captures_forbid_using(stream));
-    TRY(captures_forbid_unsafe_call());
-    TRY(stream_wait(stream));
-    context_release_spare(stream->context);
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamQuery(CUstream handle) {
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    TRY(captures_forbid_using(stream));
-    TRY(captures_forbid_unsafe_call());
-    return context_after_wait(stream->context, HIP(StreamQuery, stream->hip));
-}
-
-CUresult api_cuStreamGetPriority(CUstream handle, int *priority) {
-    REQUIRE(priority);
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    *priority = stream->priority;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamGetFlags(CUstream handle, unsigned *flags) {
-    REQUIRE(flags);
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    *flags = stream->flags;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamGetId(CUstream handle, uint64_t *id) {
-    REQUIRE(id);
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    *id = stream->id;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamGetDevice(CUstream handle, CUdevice *ordinal) {
-    REQUIRE(ordinal);
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    *ordinal = stream->context->device->ordinal;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, void **green_context) {
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    SET_OPTIONAL(context, stream->context->object.handle);
-    SET_OPTIONAL(green_context, NULL);
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamGetCtx(CUstream handle, CUcontext *context) {
-    REQUIRE(context);
-    return api_cuStreamGetCtx_v2(handle, context, NULL);
-}
-
-static bool is_stream_attribute(int id) {
-    return id == CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW ||
-           id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY || id == CU_LAUNCH_ATTRIBUTE_PRIORITY ||
-           id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP || id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN;
-}
-
-CUresult api_cuStreamGetAttribute(CUstream handle, int id, CUlaunchAttributeValue *value) {
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    REQUIRE(value && is_stream_attribute(id));
-    hints_get(&stream->hints, id, value);
-    if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
-        value->priority = stream->priority;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamSetAttribute(CUstream handle, int id, const CUlaunchAttributeValue *value) {
-    struct stream *stream;
-    TRY(stream_find(handle, &stream));
-    REQUIRE(value && is_stream_attribute(id));
-    if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
-        stream->priority = MAX(GREATEST_PRIORITY, MIN(value->priority, LEAST_PRIORITY));
-    return hints_set(&stream->hints, id, value);
-}
-
-CUresult api_cuStreamCopyAttributes(CUstream to_handle, CUstream from_handle) {
-    struct stream *to, *from;
-    TRY(stream_find(to_handle, &to));
-    TRY(stream_find(from_handle, &from));
-    REQUIRE(to->context == from->context);
-    to->priority = from->priority;
-    return hints_copy(&to->hints, &from->hints);
 }

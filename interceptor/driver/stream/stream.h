@@ -1,7 +1,9 @@
-// Streams and events: HIP's, with what CUDA adds to them.
+// Streams: HIP's, with what CUDA adds to them.
 #pragma once
 
-#include "../device/context.h"
+#include "../context/context.h"
+#include "../core/thread.h"
+#include "hints.h"
 
 #define LEGACY_STREAM ((CUstream)1)
 #define PER_THREAD_STREAM ((CUstream)2)
@@ -12,12 +14,6 @@ enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -1 };
 // The nodes that the next captured operation will depend on.
 struct frontier {
     CUgraphNode *nodes;
-    size_t count;
-};
-
-// Launch attributes that are only hints here, kept for the program to read back.
-struct hints {
-    CUlaunchAttribute *items;
     size_t count;
 };
 
@@ -46,42 +42,29 @@ struct stream {
         bool is_out;
     } loan;
     struct moment awaited;  // The last that it was made to wait for.
-    struct capture *capture;
+    struct stream_capture *capture;
     struct frontier frontier;
 };
-
-struct event {
-    struct object object;
-    struct context *context;
-    LIST_ENTRY(event) in_context;
-    hipEvent_t hip;
-    unsigned flags;
-    bool recorded;
-    struct moment moment;
-    struct shared_event *shared;  // Of an interprocess event.
-    uint64_t capture_id;          // Non-zero when it was last recorded in a capture.
-    struct frontier frontier;
-};
-
-// Resolves the default streams too, and uses the stream's context as context_use does.
-CUresult stream_find(CUstream handle, struct stream **stream);
-CUresult stream_new_legacy(struct context *context);
-struct stream *stream_of_this_thread(struct context *context);
-CUresult stream_wait(struct stream *stream);
-uint64_t stream_new_id(void);
-// Takes it from the program without waiting. It goes once its work is done, or serves as a new one.
-void stream_retire(struct stream *stream);
-void streams_release_retired(struct context *context);
-// These two wait for the device.
-void stream_destroy(struct stream *stream);
-void stream_release_memory(struct stream *stream);
 
 static inline bool stream_is_legacy(const struct stream *stream) {
     return stream == stream->context->legacy_stream;
 }
 
-void event_destroy(struct event *event);
+// Resolves the default streams too, and uses the stream's context as context_use does.
+CUresult stream_find(CUstream handle, struct stream **stream);
+CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **stream);
+CUresult stream_new_legacy(struct context *context);
+struct stream *stream_of_this_thread(struct context *context);
+uint64_t stream_new_id(void);
 
-void hints_get(const struct hints *hints, int id, CUlaunchAttributeValue *value);
-CUresult hints_set(struct hints *hints, int id, const CUlaunchAttributeValue *value);
-CUresult hints_copy(struct hints *to, const struct hints *from);
+CUresult stream_wait(struct stream *stream);
+bool context_is_idle(struct context *context);
+
+// Takes it from the program, once no other call uses it.
+void stream_withdraw(struct stream *stream);
+// For one that is withdrawn and in no capture. It goes once its work is done, or serves as a new one.
+void stream_retire(struct stream *stream);
+void streams_release_retired(struct context *context);
+// These two wait for the device.
+void stream_destroy(struct stream *stream);
+void stream_release_memory(struct stream *stream);

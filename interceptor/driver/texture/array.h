@@ -1,15 +1,9 @@
-// CUDA arrays, which here are plain rows in device memory, and the textures and surfaces over them.
+// CUDA arrays and mipmapped arrays, which here are plain rows in device memory.
 #pragma once
 
 #include "../../../recompile/device/descriptor.h"
-#include "../device/context.h"
 #include "../../common/texture_types.h"
-
-enum {
-    TEXTURE_ALIGNMENT = PITCH_ALIGNMENT,
-    SAMPLER_FLAGS = CU_TRSF_READ_AS_INTEGER | CU_TRSF_NORMALIZED_COORDINATES | CU_TRSF_SRGB |
-        CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION | CU_TRSF_SEAMLESS_CUBEMAP,
-};
+#include "../context/context.h"
 
 struct array {
     struct object object;
@@ -24,22 +18,16 @@ struct array {
     struct array *levels[MAX_LEVELS];
 };
 
+// `kind` is KIND_ARRAY or KIND_MIPMAPPED_ARRAY, and only the latter has `levels`.
+CUresult array_new(struct context *context, enum object_kind kind, const CUDA_ARRAY3D_DESCRIPTOR *description,
+                   struct texel_format format, unsigned levels, void **handle);
+// No work may still use it.
+void array_destroy(struct array *array);
+void arrays_release(struct context *context);
+
 // These results are good only while the lock is held.
 CUresult array_find(CUarray handle, struct array **array);
 CUresult mipmap_find(CUmipmappedArray handle, struct array **mipmap);
+CUresult array_find_of_kind(const void *handle, enum object_kind kind, struct array **array);
 // The array's memory, once it is known to hold a box that starts at x (in bytes), y and z.
 CUresult array_memory(CUarray handle, CUextent3D start, CUextent3D size, struct level *memory);
-void arrays_release(struct context *context);
-
-// texel_format.c
-CUresult format_of_array(int code, unsigned channels, struct texel_format *format);
-CUresult format_of_view(int code, struct texel_format *format);
-
-// texture_descriptor.c
-CUresult describe_texture(const struct device *device, const CUDA_RESOURCE_DESC *resource,
-                          const CUDA_TEXTURE_DESC *sampler, const CUDA_RESOURCE_VIEW_DESC *view,
-                          struct descriptor *descriptor);
-CUresult describe_surface(const CUDA_RESOURCE_DESC *resource, struct descriptor *descriptor);
-
-// texture.c
-void textures_release(struct context *context);

@@ -1,5 +1,6 @@
-// What CUDA's codes for the formats of arrays and views mean.
-#include "array.h"
+#include "texel_format.h"
+
+#include "../../common/texture_types.h"
 #include "../core/log.h"
 
 static const unsigned channel_counts[] = {1, 2, 4};

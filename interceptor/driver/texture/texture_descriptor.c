@@ -1,6 +1,9 @@
-// Checks CUDA's descriptions of a texture or surface, and turns them into what kernels read.
+#include "texture_descriptor.h"
+
+#include "../device/attributes.h"
+#include "../memory/allocation.h"
 #include "array.h"
-#include "../memory/memory.h"
+#include "texel_format.h"
 
 enum { MAX_ANISOTROPY = 16 };
 

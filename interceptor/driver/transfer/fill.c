@@ -1,7 +1,7 @@
-// The cuMemset family.
-#include "../api/entry_points.h"
-#include "../memory/memory.h"
-#include "../stream/script.h"
+#include "fill.h"
+
+#include "../context/script.h"
+#include "../memory/allocation.h"
 
 typedef CUDA_MEMSET_NODE_PARAMS fill;
 
@@ -44,7 +44,7 @@ static CUresult run_fill(const struct operation *operation, struct stream *strea
         return CUDA_SUCCESS;
     const struct allocation *allocation = allocation_at(fill->dst);
     if (allocation->kind != MEMORY_DEVICE && host_work_needs_script(stream))
-        return script_run_later(operation, stream);
+        return operation_run_later(operation, stream);
     CUdeviceptr start = allocation->device_base + (fill->dst - allocation->base);
     size_t row = fill->width * fill->elementSize;
     if (fill->height == 1 || fill->pitch == row)
@@ -62,66 +62,5 @@ static CUresult keep_fill(struct operation *operation) {
     return check_fill(&operation->fill);
 }
 
-const struct operation_kind fill_kind = {"memset", .run = run_fill, .keep = keep_fill};
-
-static CUresult fill_async(fill fill, CUstream stream) {
-    return submit(stream, &(struct operation){CU_GRAPH_NODE_TYPE_MEMSET, .fill = fill});
-}
-
-// Only memory that the host can see is filled before the call returns.
-static CUresult fill_blocking(fill fill) {
-    const struct allocation *allocation = allocation_at(fill.dst);
-    bool wait = allocation && (allocation->kind != MEMORY_DEVICE || allocation->synchronous);
-    return submit_blocking(&(struct operation){CU_GRAPH_NODE_TYPE_MEMSET, .fill = fill}, wait);
-}
-
-CUresult api_cuMemsetD8_v2(CUdeviceptr to, uint8_t value, size_t count) {
-    return fill_blocking((fill){to, 0, value, sizeof value, count, 1});
-}
-
-CUresult api_cuMemsetD8Async(CUdeviceptr to, uint8_t value, size_t count, CUstream stream) {
-    return fill_async((fill){to, 0, value, sizeof value, count, 1}, stream);
-}
-
-CUresult api_cuMemsetD2D8_v2(CUdeviceptr to, size_t pitch, uint8_t value, size_t width, size_t height) {
-    return fill_blocking((fill){to, pitch, value, sizeof value, width, height});
-}
-
-CUresult api_cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, uint8_t value, size_t width, size_t height,
-                               CUstream stream) {
-    return fill_async((fill){to, pitch, value, sizeof value, width, height}, stream);
-}
-
-CUresult api_cuMemsetD16_v2(CUdeviceptr to, uint16_t value, size_t count) {
-    return fill_blocking((fill){to, 0, value, sizeof value, count, 1});
-}
-
-CUresult api_cuMemsetD16Async(CUdeviceptr to, uint16_t value, size_t count, CUstream stream) {
-    return fill_async((fill){to, 0, value, sizeof value, count, 1}, stream);
-}
-
-CUresult api_cuMemsetD2D16_v2(CUdeviceptr to, size_t pitch, uint16_t value, size_t width, size_t height) {
-    return fill_blocking((fill){to, pitch, value, sizeof value, width, height});
-}
-
-CUresult api_cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, uint16_t value, size_t width, size_t height,
-                                CUstream stream) {
-    return fill_async((fill){to, pitch, value, sizeof value, width, height}, stream);
-}
-
-CUresult api_cuMemsetD32_v2(CUdeviceptr to, uint32_t value, size_t count) {
-    return fill_blocking((fill){to, 0, value, sizeof value, count, 1});
-}
-
-CUresult api_cuMemsetD32Async(CUdeviceptr to, uint32_t value, size_t count, CUstream stream) {
-    return fill_async((fill){to, 0, value, sizeof value, count, 1}, stream);
-}
-
-CUresult api_cuMemsetD2D32_v2(CUdeviceptr to, size_t pitch, uint32_t value, size_t width, size_t height) {
-    return fill_blocking((fill){to, pitch, value, sizeof value, width, height});
-}
-
-CUresult api_cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, uint32_t value, size_t width, size_t height,
-                                CUstream stream) {
-    return fill_async((fill){to, pitch, value, sizeof value, width, height}, stream);
-}
+const struct operation_kind fill_kind = {CU_GRAPH_NODE_TYPE_MEMSET, "memset", .run = run_fill,
+                                         .keep = keep_fill};

@@ -1,5 +1,7 @@
 #include "staging.h"
 
+#include "../context/activity.h"
+
 enum { MOST_BUFFERS = 256 };
 
 static struct staging_buffers {

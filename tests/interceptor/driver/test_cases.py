@@ -40,9 +40,9 @@ def test_case(name, tmp_path):
 def sanitized_runner(sanitizer, folder):
     flag = f"-fsanitize={sanitizer}"
     inputs = [
-        *sorted(DRIVER.glob("*/*")),
+        *sorted(DRIVER.rglob("*.*")),
         *sorted(COMMON.iterdir()),
-        ROOT / "recompile" / "device" / "messages.h",
+        *sorted((ROOT / "recompile" / "device").glob("*.h")),
     ]
     options = ["-std=gnu17", "-D_GNU_SOURCE", "-g1", "-shared", "-fPIC", "-fvisibility=hidden"]
     sources = sorted(DRIVER.rglob("*.c"))

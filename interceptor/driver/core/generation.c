@@ -1,0 +1,3 @@
+#include "generation.h"
+
+struct generations generations;
