@@ -90,6 +90,21 @@ def test_serving_in_the_foreground(empty_cache):
         assert (daemon.wait(), daemon.stderr.read()) == (0, "")
 
 
+def test_an_outdated_daemon_leaves_a_client_of_another_version_to_its_successor(
+    empty_cache, tmp_path, monkeypatch
+):
+    settings = tmp_path / "settings.toml"
+    settings.touch()
+    monkeypatch.setenv("REDWARP_SETTINGS", str(settings))
+    ensure_daemon()
+    pid = daemon_status()["pid"]
+    settings.write_text("workers = 1")
+    with listener.connect(ensure_daemon()) as connection:
+        connection.sendall(header(version=3))
+        assert connection.recv(1) == b""
+    wait_until(lambda: has_ended(pid))
+
+
 def test_an_edited_translator_gets_a_new_daemon_and_new_entries(empty_cache, tmp_path):
     package = tmp_path / "site" / "redwarp"
     shutil.copytree(ROOT / "redwarp", package)
@@ -103,7 +118,7 @@ def test_an_edited_translator_gets_a_new_daemon_and_new_entries(empty_cache, tmp
 
     assert "1 compiled" in precompile()
     assert "0 compiled" in precompile()
-    with open(package / "recompile" / "abi.py", "a") as file:
+    with open(package / "recompile" / "translate.py", "a") as file:
         file.write("# edited\n")
     assert "1 compiled" in precompile()
 
