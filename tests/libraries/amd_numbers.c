@@ -3,9 +3,9 @@
 #include <hipfft/hipfft.h>
 #include <rocblas.h>
 
-#include "blas/rocblas.h"
-#include "fft/fft.h"
-#include "fft/hipfft.h"
+#include "blas/rocblas_api.h"
+#include "cufft/fft.h"
+#include "cufft/hipfft_api.h"
 
 #define SAME(ours, theirs) static_assert((int)(ours) == (int)(theirs));
 SAME(ROCBLAS_MEMORY_ERROR, rocblas_status_memory_error)

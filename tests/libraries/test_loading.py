@@ -9,6 +9,7 @@ import lief
 import pytest
 
 from redwarp.interceptor.run.environment import LIBRARIES
+from redwarp.recompile.targets import TARGETS
 from support import library_headers
 from support.nvidia import ROOT, TOOLKIT
 from support.redwarp import run_program
@@ -130,8 +131,8 @@ def test_every_declared_function_is_exported(prefix):
     ("soname", "header", "sources"),
     [
         ("libcublas.so.13", "cublas_v2.h", ["cublas/entry_points.c", "cublas/handle.c"]),
-        ("libcublasLt.so.13", "cublasLt.h", ["lt/descriptors.c", "lt/handle.c", "lt/matmul.c"]),
-        ("libcufft.so.12", "cufftXt.h", ["fft/describing.c", "fft/plan.c"]),
+        ("libcublasLt.so.13", "cublasLt.h", ["cublasLt/descriptors.c", "cublasLt/handle.c", "cublasLt/matmul.c"]),
+        ("libcufft.so.12", "cufftXt.h", ["cufft/describing.c", "cufft/plan.c"]),
     ],
 )
 def test_real_functions_have_the_headers_prototypes(tmp_path, soname, header, sources):
@@ -150,3 +151,22 @@ def test_real_functions_have_the_headers_prototypes(tmp_path, soname, header, so
         ours |= library_headers.signatures(ROOT / "interceptor" / "libraries" / source)
     assert len(real) > 20
     assert {name: ours[name] for name in real} == {name: theirs[name] for name in real}
+
+
+@pytest.mark.workload
+def test_cublas_has_the_headers_types(tmp_path):
+    """Our prototypes, declared again after NVIDIA's, would conflict with them if any type differed."""
+    folder = next(library_headers.headers_of(library_headers.CUBLAS[0]).rglob("cublas_api.h")).parent
+    sources = [ROOT / "interceptor/libraries/cublas" / name for name in ("entry_points.c", "handle.c")]
+    expanded = subprocess.check_output(["gcc", "-std=gnu2x", "-E", "-P", *sources], text=True)
+    ours = re.findall(r"cublasStatus_t\s+cublas\w+\s*\([^()]*\)", expanded)
+    assert len(ours) > 400
+    # C++ would take a function with other parameters for an overload, unless its linkage is C's.
+    (tmp_path / "both.cc").write_text(f'#include <cublas_v2.h>\nextern "C" {{ {"; ".join(ours)}; }}')
+    includes = [f"-I{each}" for each in (folder, TOOLKIT / "include", TOOLKIT / "include" / "cccl")]
+    subprocess.run(["g++", "-fsyntax-only", *includes, tmp_path / "both.cc"], check=True)
+
+
+def test_the_table_of_targets_with_wmma_is_the_translators():
+    listed = re.findall(r'"(\w+)"', (ROOT / "interceptor/libraries/blas/wmma_targets.def").read_text())
+    assert listed == [name for name, target in TARGETS.items() if "WMMA" in target.matrix_unit.name]

@@ -1,6 +1,6 @@
 """The functions that NVIDIA's headers declare, of which each stand-in library must export all.
 
-`PYTHONPATH=tests python -m support.library_headers` rewrites the lists in interceptor/libraries/functions/.
+`PYTHONPATH=tests python -m support.library_headers` rewrites each library's functions.def.
 """
 
 import re
@@ -11,7 +11,7 @@ import textwrap
 from support.installed import from_conda_forge, from_wheel
 from support.nvidia import ROOT
 
-LISTS = ROOT / "interceptor" / "libraries" / "functions"
+FOLDERS = ROOT / "interceptor" / "libraries"
 CUBLAS = ["libcublas-dev=13.1", "libcublas-dev=12.9", "nvidia-cublas-cu11==11.11.3.6"]
 CUSOLVER = ["libcusolver-dev=12.0", "libcusolver-dev=11.7"]
 # For each prefix: the headers, and the packages that hold them. Those with == are PyPI's.
@@ -73,11 +73,11 @@ def signatures(source, *include_folders, flags=()):
 
 
 def write_list(prefix):
-    rows = textwrap.fill(" ".join(f"F({name})" for name in sorted(declared(prefix))), 110)
+    rows = textwrap.fill(" ".join(f"F({prefix}{name})" for name in sorted(declared(prefix))), 110)
     heading = (
         f"// The functions whose names start with {prefix}. tests/support/library_headers.py writes this."
     )
-    (LISTS / f"{prefix}.def").write_text(f"{heading}\n{rows}\n")
+    (FOLDERS / prefix.replace("File", "file") / "functions.def").write_text(f"{heading}\n{rows}\n")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../common/texture_types.h"
-#include "../kernels/data_types.h"
+#include "data_types.h"
 #include "library.h"
 
 #define DONE(name, suffix, version, streams, ...) CUresult name##suffix(__VA_ARGS__);
@@ -14,7 +14,7 @@
 
 enum { MOST_BLOCKS = 65535 };  // Along y and z.
 
-// Kernels from `kernels/`, as PTX. The driver gets them when the first is launched.
+// Kernels from a library's `kernels/`, as PTX. The driver gets them when the first is launched.
 struct kernels {
     const char *ptx;
     _Atomic CUlibrary library;

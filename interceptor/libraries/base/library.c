@@ -62,10 +62,3 @@ bool version_property(struct version version, int property, int *value) {
     *value = values[property];
     return true;
 }
-
-const struct status_text *status_text(const struct status_text *texts, int status) {
-    static const struct status_text unknown = {0, "unknown status", "unknown status"};
-    while (texts->name && texts->status != status)
-        texts++;
-    return texts->name ? texts : &unknown;
-}

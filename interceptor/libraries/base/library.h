@@ -25,11 +25,3 @@ struct version {
 
 // Answers a libraryPropertyType. False if there is no such property.
 bool version_property(struct version version, int property, int *value);
-
-// A library's status codes, in an array that ends with an empty row.
-struct status_text {
-    int status;
-    const char *name, *description;
-};
-
-const struct status_text *status_text(const struct status_text *texts, int status);

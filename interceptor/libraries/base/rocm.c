@@ -40,7 +40,7 @@ char *rocm_open(const char *name, const struct native_device *device, const stru
         return NULL;
     void *library = dlopen(file, RTLD_NOW);
     for (size_t i = 0; library && i < count; i++)
-        if (!(*(void **)functions[i].address = dlsym(library, functions[i].name)))
+        if (!(*(void **)functions[i].address = dlsym(library, functions[i].symbol)))
             library = NULL;
     if (!library)
         say_once("AMD's %s cannot be used, so slower kernels take its place: %s", name, dlerror());

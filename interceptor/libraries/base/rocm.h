@@ -8,7 +8,7 @@ bool rocm_describe(CUstream stream, struct native_device *device);
 CUresult rocm_submit(CUstream stream, const struct native_work *work);
 
 struct rocm_function {
-    const char *name;
+    const char *symbol;
     void *address;  // Where its address goes.
 };
 

@@ -2,6 +2,8 @@
 #include "product.h"
 
 #include "../base/rocm.h"
+#include "../base/scratch.h"
+#include "rocblas.h"
 
 static const char gemm_ptx[] = {
 #embed "gemm.ptx" suffix(, 0)
@@ -12,42 +14,10 @@ static const char matrices_ptx[] = {
 static const char mma_ptx[] = {
 #embed "mma.ptx" suffix(, 0)
 };
-static struct kernels gemm_kernels = {gemm_ptx}, mma_kernels = {mma_ptx}, matrix_kernels = {matrices_ptx};
+static struct kernels gemm_kernels = {.ptx = gemm_ptx}, mma_kernels = {.ptx = mma_ptx},
+                      matrix_kernels = {.ptx = matrices_ptx};
 
 enum { WARP = 32, SMALL_TILE = 32, LARGE_TILE = 64, SUMS_PER_THREAD = 16, SUMS_PER_LANE = 32 };
-
-static double half_to_double(uint16_t bits) {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double size = exponent == 31 ? (fraction ? __builtin_nan("") : __builtin_inf())
-                  : exponent     ? (1024 + fraction) * 0x1p-25 * (1 << exponent)
-                                 : fraction * 0x1p-24;
-    return bits >> 15 ? -size : size;
-}
-
-static double real_at(const void *pointer, int type) {
-    union {
-        float single;
-        double twice;
-        int32_t integer;
-        uint16_t half;
-    } value;
-    memcpy(&value, pointer, facts_of(type).size);
-    switch (type) {
-    case R_16F: return half_to_double(value.half);
-    case R_16BF: value.integer = (uint32_t)value.half << 16; return value.single;
-    case R_32F: return value.single;
-    case R_32I: return value.integer;
-    default: return value.twice;
-    }
-}
-
-struct scalar scalar_at(const void *pointer, int type, int pointer_mode) {
-    if (pointer_mode != POINTER_MODE_HOST)
-        return (struct scalar){pointer, .type = type};
-    int part = facts_of(type).real;
-    double imaginary = is_complex(type) ? real_at((const char *)pointer + facts_of(part).size, part) : 0;
-    return (struct scalar){NULL, real_at(pointer, part), imaginary, type};
-}
 
 int basic_compute_type(int compute_type) {
     switch (compute_type) {
@@ -90,10 +60,6 @@ int gemm_scale_type(int compute_type, int a_type, int b_type, int c_type, int *s
                        c_type, compute_type);
 }
 
-bool is_plain(struct matrix matrix) {
-    return matrix.below == ALL_DIAGONALS && matrix.above == ALL_DIAGONALS;
-}
-
 // The same product, read as d' = b' a'.
 static struct product turned(struct product p) {
     struct product result = p;
@@ -106,23 +72,36 @@ static struct product turned(struct product p) {
 
 static int multiply_vector(CUstream stream, struct product p) {
     int rows = p.a.column_step == 1 ? BLOCK_THREADS / WARP : WARP;
-    return status_of(gpu_launch(&matrix_kernels, is_plain(p.a) ? "gemv" : "structured_gemv",
+    return STATUS_OF(gpu_launch(&matrix_kernels, is_plain(p.a) ? "gemv" : "structured_gemv",
                                 facts_of(p.d.type).arithmetic,
-                                (struct extent){divide_up(p.m, rows), p.batches},
-                                (struct extent){WARP, BLOCK_THREADS / WARP}, &p, stream));
+                                (struct extent){.x = divide_up(p.m, rows), .y = p.batches},
+                                (struct extent){.x = WARP, .y = BLOCK_THREADS / WARP}, &p, stream));
 }
 
 int sum_rows(CUstream stream, struct matrix matrices, struct matrix sums, int64_t m, int64_t k,
              int64_t batches) {
-    struct product p = {matrices, .d = sums, .alpha = constant(sums.type, 1), .m = m, 1, k, batches};
+    struct product p = {.a = matrices,
+                        .d = sums,
+                        .alpha = constant(sums.type, 1),
+                        .m = m,
+                        .n = 1,
+                        .k = k,
+                        .batches = batches};
     return batches ? multiply_vector(stream, p) : SUCCESS;
 }
 
 // Elsewhere, the lane exchanges that stand for `mma` cost more than they save.
 static bool has_wmma(CUstream stream) {
+    static const char *const targets[] = {
+#include "wmma_targets.def"
+    };
     struct native_device device;
-    return rocm_describe(stream, &device) &&
-           (!strncmp(device.target, "gfx11", 5) || !strncmp(device.target, "gfx12", 5));
+    if (!rocm_describe(stream, &device))
+        return false;
+    for (size_t i = 0; i < COUNT(targets); i++)
+        if (!strcmp(device.target, targets[i]))
+            return true;
+    return false;
 }
 
 static int multiply_tiles(CUstream stream, struct product p) {
@@ -136,31 +115,37 @@ static int multiply_tiles(CUstream stream, struct product p) {
                        : plain ? (large ? "gemm_64" : "gemm_32")
                                : "structured_gemm";
     int tile = large ? LARGE_TILE : SMALL_TILE;
-    struct extent grid = {.y = p.batches}, block = {tile * tile / (mma ? SUMS_PER_LANE : SUMS_PER_THREAD)};
+    struct extent grid = {.y = p.batches},
+                  block = {.x = tile * tile / (mma ? SUMS_PER_LANE : SUMS_PER_THREAD)};
     EXPECT(!__builtin_mul_overflow(divide_up(p.m, tile), divide_up(p.n, tile), &grid.x));
-    return status_of(gpu_launch(mma ? &mma_kernels : &gemm_kernels, name, plain ? type : p.d.type, grid,
+    return STATUS_OF(gpu_launch(mma ? &mma_kernels : &gemm_kernels, name, plain ? type : p.d.type, grid,
                                 block, &p, stream));
 }
 
 // So that a narrow result is rounded once, rocBLAS leaves the bare product in f32 for a kernel to finish.
 static int multiply_through_singles(CUstream stream, struct product p) {
-    struct product bare = {p.a, p.b, .d = dense(R_32F, NULL, p.m), .alpha = constant(R_32F, 1),
-                           .beta = constant(R_32F, 0), .m = p.m, p.n, p.k, p.batches};
+    struct product bare = {.a = p.a,
+                           .b = p.b,
+                           .d = dense(R_32F, NULL, p.m),
+                           .alpha = constant(R_32F, 1),
+                           .beta = constant(R_32F, 0),
+                           .m = p.m,
+                           .n = p.n,
+                           .k = p.k,
+                           .batches = p.batches};
     size_t bytes;
-    CUdeviceptr sums;
+    SCOPED_SCRATCH(sums, .stream = stream);
     if (is_zero(p.alpha) || !p.a.base || !p.b.base || !rocblas_takes(stream, &bare) ||
         __builtin_mul_overflow(bare.d.batch_step = p.m * p.n, p.batches * sizeof(float), &bytes) ||
-        cuMemAllocAsync(&sums, bytes, stream))
+        scratch_take(&sums, bytes))
         return multiply_tiles(stream, p);
-    bare.d.base = (void *)sums;
+    bare.d.base = sums.memory;
     CUresult forwarded = rocblas_multiply(stream, &bare);
     struct product rest = p;
     rest.a = bare.d, rest.b.base = NULL;
-    int status = forwarded ? status_of(forwarded) : multiply_entries(stream, rest);
     if (forwarded == CUDA_ERROR_NOT_SUPPORTED)
-        status = multiply_tiles(stream, p);
-    cuMemFreeAsync(sums, stream);
-    return status;
+        return multiply_tiles(stream, p);
+    return forwarded ? STATUS_OF(forwarded) : multiply_entries(stream, rest);
 }
 
 int multiply(CUstream stream, struct product p) {
@@ -181,7 +166,7 @@ int multiply(CUstream stream, struct product p) {
     if (forwarded == CUDA_ERROR_NOT_SUPPORTED)
         return multiply_tiles(stream, p);
     if (forwarded || !has_epilogue)
-        return status_of(forwarded);
+        return STATUS_OF(forwarded);
     p.a = p.d, p.b.base = NULL, p.alpha = constant(p.d.type, 1), p.beta = constant(p.d.type, 0);
     return multiply_entries(stream, p);
 }
@@ -189,17 +174,19 @@ int multiply(CUstream stream, struct product p) {
 int multiply_entries(CUstream stream, struct product p) {
     if (!p.m || !p.n || !p.batches)
         return SUCCESS;
-    struct extent block = {1, 1};
+    struct extent block = {.x = 1, .y = 1};
     while (block.x < MIN(p.m, BLOCK_THREADS))
         block.x *= 2;
     block.y = MIN(BLOCK_THREADS / block.x, p.n);
-    struct extent grid = {MIN(divide_up(p.m, block.x), MOST_BLOCKS), divide_up(p.n, block.y), p.batches};
+    struct extent grid = {
+        .x = MIN(divide_up(p.m, block.x), MOST_BLOCKS), .y = divide_up(p.n, block.y), .z = p.batches};
     const char *name = is_plain(p.a) && is_plain(p.d) ? "entrywise" : "structured_entrywise";
-    return status_of(
+    return STATUS_OF(
         gpu_launch(&matrix_kernels, name, facts_of(p.d.type).arithmetic, grid, block, &p, stream));
 }
 
 int launch_solve(CUstream stream, struct solution s) {
-    struct extent grid = {MIN(divide_up(s.n, WARP), MOST_BLOCKS), s.batches};
-    return status_of(gpu_launch(&matrix_kernels, "solve", s.b.type, grid, (struct extent){WARP}, &s, stream));
+    struct extent grid = {.x = MIN(divide_up(s.n, WARP), MOST_BLOCKS), .y = s.batches};
+    return STATUS_OF(
+        gpu_launch(&matrix_kernels, "solve", s.b.type, grid, (struct extent){.x = WARP}, &s, stream));
 }

@@ -1,4 +1,3 @@
-// Hands products of matrices to rocBLAS, if it is installed and has kernels for the card.
 #include "rocblas.h"
 
 #include <glob.h>
@@ -7,7 +6,7 @@
 #include <stdio.h>
 
 #include "../base/rocm.h"
-#include "product.h"
+#include "rocblas_api.h"
 
 static struct {
 #define X(name, parameters) int(*name) parameters;
@@ -49,15 +48,16 @@ static bool has_kernels(const char *folder, const char *target) {
 }
 
 static bool is_served(const struct native_device *device) {
-#define X(name, parameters) {"rocblas_" #name, &rocblas.name},
+#define X(name, parameters) {.symbol = "rocblas_" #name, .address = &rocblas.name},
     static const struct rocm_function functions[] = {ROCBLAS_FUNCTIONS(X)};
     static char *folder;
     for (struct known_device *known = known_devices; known; known = known->next)
         if (known->target == device->target)
             return known->is_served;
     folder = folder ?: rocm_open("rocblas", device, functions, COUNT(functions));
-    struct known_device known = {device->target, folder && has_kernels(folder, device->target),
-                                 known_devices};
+    struct known_device known = {.target = device->target,
+                                 .is_served = folder && has_kernels(folder, device->target),
+                                 .next = known_devices};
     known_devices = duplicate(&known, sizeof known) ?: known_devices;
     return known.is_served;
 }
@@ -75,7 +75,8 @@ static int find_handle(void *stream, struct native_state *_Atomic *states, void 
         }
     }
     TRY(rocblas.create_handle(handle));
-    struct stream_handle *own = duplicate(&(struct stream_handle){{release_handle}, *handle}, sizeof *own);
+    struct stream_handle *own = duplicate(
+        &(struct stream_handle){.state = {.release = release_handle}, .handle = *handle}, sizeof *own);
     int status = own ? rocblas.set_atomics_mode(*handle, ROCBLAS_NO_ATOMICS) : ROCBLAS_MEMORY_ERROR;
     status = status ?: rocblas.set_stream(*handle, stream);
     if (status) {
@@ -153,9 +154,11 @@ static bool read_operand(struct matrix matrix, int64_t rows, int64_t columns, bo
     bool by_rows = matrix.column_step == 1 && matrix.row_step >= columns;
     int64_t leading = by_columns ? matrix.column_step : matrix.row_step;
     int flip = matrix.conjugate ? ROCBLAS_CONJUGATE_TRANSPOSE : ROCBLAS_TRANSPOSE;
-    *operand = (struct operand){(char *)matrix.base + start * facts_of(matrix.type).size,
-                                by_columns ? ROCBLAS_NONE : flip, rocblas_type(matrix.type), leading,
-                                matrix.batch_step};
+    *operand = (struct operand){.base = (char *)matrix.base + start * facts_of(matrix.type).size,
+                                .operation = by_columns ? ROCBLAS_NONE : flip,
+                                .type = rocblas_type(matrix.type),
+                                .leading = leading,
+                                .stride = matrix.batch_step};
     return is_plain(matrix) && (by_columns || by_rows) && leading <= INT32_MAX && operand->type &&
            matrix.batch_step >= 0 && matrix.is_pointer_array == has_pointer_arrays &&
            !(has_pointer_arrays && start);
@@ -164,18 +167,24 @@ static bool read_operand(struct matrix matrix, int64_t rows, int64_t columns, bo
 static bool read_factor(struct scalar scalar, int type, struct factor *factor) {
     double imaginary = scalar.conjugate ? -scalar.imaginary : scalar.imaginary;
     if (type == R_32I)
-        *factor = (struct factor){scalar.pointer, .integer = scalar.real};
+        *factor = (struct factor){.on_device = scalar.pointer, .integer = scalar.real};
     else if (facts_of(type).real == R_32F)
-        *factor = (struct factor){scalar.pointer, .singles = {scalar.real, imaginary}};
+        *factor = (struct factor){.on_device = scalar.pointer, .singles = {scalar.real, imaginary}};
     else
-        *factor = (struct factor){scalar.pointer, .doubles = {scalar.real, imaginary}};
+        *factor = (struct factor){.on_device = scalar.pointer, .doubles = {scalar.real, imaginary}};
     return !scalar.pointer || (scalar.type == type && !scalar.conjugate && !scalar.per_row);
 }
 
 static bool read_product(const struct product *p, struct gemm *g) {
     int type = facts_of(p->d.type).arithmetic;
     bool arrays = p->d.is_pointer_array;
-    *g = (struct gemm){{run_gemm, sizeof *g}, .m = p->m, p->n, p->k, p->batches, rocblas_type(type), arrays};
+    *g = (struct gemm){.work = {.run = run_gemm, .size = sizeof *g},
+                       .m = p->m,
+                       .n = p->n,
+                       .k = p->k,
+                       .batches = p->batches,
+                       .compute_type = rocblas_type(type),
+                       .has_pointer_arrays = arrays};
     return p->k && MAX(MAX(p->m, p->n), MAX(p->k, p->batches)) <= INT32_MAX &&
            (p->a.type == R_8I) == (type == R_32I) && !p->alpha.pointer == !p->beta.pointer &&
            read_factor(p->alpha, type, &g->alpha) && read_factor(p->beta, type, &g->beta) &&

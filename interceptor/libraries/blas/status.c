@@ -1,4 +1,4 @@
-#include "product.h"
+#include "status.h"
 
 const struct status_text blas_statuses[] = {
     {SUCCESS, "CUBLAS_STATUS_SUCCESS", "success"},
@@ -13,10 +13,3 @@ const struct status_text blas_statuses[] = {
     {16, "CUBLAS_STATUS_LICENSE_ERROR", "a licence is missing"},
     {},
 };
-
-__thread const char *called_function;
-
-int invalid_value(const char *expectation) {
-    say_once("%s was given an invalid value: it expects %s", called_function, expectation);
-    return INVALID_VALUE;
-}

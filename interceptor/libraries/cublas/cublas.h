@@ -1,39 +1,31 @@
 // cuBLAS's routines, each written once for every type and for both widths of integer.
 #pragma once
 
-#include <pthread.h>
-
+#include "../base/handle.h"
+#include "../base/scratch.h"
 #include "../blas/product.h"
+#include "types.h"
 
 enum { FILL_LOWER, FILL_UPPER };
 enum { SIDE_LEFT, SIDE_RIGHT };
 enum { DIAGONAL_UNIT = 1 };
 
-struct handle {
-    uint32_t mark;
-    CUcontext context;
-    CUstream stream;
+struct cublasContext {
+    struct handle base;
     int pointer_mode, math_mode, atomics_mode, multiprocessor_target;
-    void *workspace;
-    size_t workspace_bytes;
     // Pinned memory for the reductions whose result the host waits for.
     pthread_mutex_t lock;
     void *results;
 };
 
 // Checks the handle, and gives this thread a context if it has none.
-int handle_use(struct handle *handle);
+int handle_use(cublasHandle_t handle);
 
-// Device memory for the work of one call: the program's workspace, or else a stream-ordered allocation.
-struct scratch {
-    struct handle *handle;
-    void *memory;
-};
-#define SCOPED_SCRATCH(name, handle) __attribute__((cleanup(scratch_release))) struct scratch name = {handle}
-int scratch_take(struct scratch *scratch, size_t bytes);
-void scratch_release(struct scratch *scratch);
+#define HANDLE_SCRATCH(name, handle)                                                                         \
+    SCOPED_SCRATCH(name, .stream = handle->base.stream, .workspace = handle->base.workspace,                 \
+                   .workspace_bytes = handle->base.workspace_bytes)
 
-static inline struct scalar scalar_of(const struct handle *handle, const void *pointer, int type) {
+static inline struct scalar scalar_of(cublasHandle_t handle, const void *pointer, int type) {
     return scalar_at(pointer, type, handle->pointer_mode);
 }
 
@@ -72,43 +64,43 @@ struct triangle {
 };
 
 int matrix_of_triangle(struct triangle triangle, int64_t n, struct matrix *matrix);
-int copy_matrix(struct handle *handle, int64_t m, int64_t n, struct matrix from, struct matrix to);
+int copy_matrix(cublasHandle_t handle, int64_t m, int64_t n, struct matrix from, struct matrix to);
 // c = alpha a b, or alpha b a, where c may be the same memory as b.
-int multiply_triangle(struct handle *handle, int side, struct matrix a, struct matrix b, struct matrix c,
+int multiply_triangle(cublasHandle_t handle, int side, struct matrix a, struct matrix b, struct matrix c,
                       int64_t m, int64_t n, struct scalar alpha);
-int solve(struct handle *handle, struct solution solution);
+int solve(cublasHandle_t handle, struct solution solution);
 
 // Level 1
 
-int scal(struct handle *handle, int64_t n, const void *alpha, int alpha_type, vector x);
-int axpy(struct handle *handle, int64_t n, const void *alpha, int alpha_type, vector x, vector y);
-int copy(struct handle *handle, int64_t n, vector x, vector y);
-int swap(struct handle *handle, int64_t n, vector x, vector y);
-int rot(struct handle *handle, int64_t n, vector x, vector y, const void *c, const void *s, int sine_type);
-int rotm(struct handle *handle, int64_t n, vector x, vector y, const void *parameters, int type);
-int rotg(struct handle *handle, int type, void *a, void *b, void *c, void *s);
-int rotmg(struct handle *handle, int type, void *d1, void *d2, void *x1, const void *y1, void *parameters);
-int dot(struct handle *handle, int64_t n, vector x, bool conjugate, vector y, void *result, int result_type);
-int reduce(struct handle *handle, int kind, int64_t n, vector x, void *result, int result_type);
+int scal(cublasHandle_t handle, int64_t n, const void *alpha, int alpha_type, vector x);
+int axpy(cublasHandle_t handle, int64_t n, const void *alpha, int alpha_type, vector x, vector y);
+int copy(cublasHandle_t handle, int64_t n, vector x, vector y);
+int swap(cublasHandle_t handle, int64_t n, vector x, vector y);
+int rot(cublasHandle_t handle, int64_t n, vector x, vector y, const void *c, const void *s, int sine_type);
+int rotm(cublasHandle_t handle, int64_t n, vector x, vector y, const void *parameters, int type);
+int rotg(cublasHandle_t handle, int type, void *a, void *b, void *c, void *s);
+int rotmg(cublasHandle_t handle, int type, void *d1, void *d2, void *x1, const void *y1, void *parameters);
+int dot(cublasHandle_t handle, int64_t n, vector x, bool conjugate, vector y, void *result, int result_type);
+int reduce(cublasHandle_t handle, int kind, int64_t n, vector x, void *result, int result_type);
 
 // Level 2
 
-int gemv(struct handle *handle, int operation, int64_t m, int64_t n, const void *alpha, struct operand a,
+int gemv(cublasHandle_t handle, int operation, int64_t m, int64_t n, const void *alpha, struct operand a,
          vector x, const void *beta, vector y, int64_t batches);
-int gbmv(struct handle *handle, int operation, int64_t m, int64_t n, int64_t below, int64_t above,
+int gbmv(cublasHandle_t handle, int operation, int64_t m, int64_t n, int64_t below, int64_t above,
          const void *alpha, struct operand a, vector x, const void *beta, vector y);
-int symv(struct handle *handle, int64_t n, const void *alpha, struct triangle a, vector x, const void *beta,
+int symv(cublasHandle_t handle, int64_t n, const void *alpha, struct triangle a, vector x, const void *beta,
          vector y);
-int trmv(struct handle *handle, int operation, int64_t n, struct triangle a, vector x);
-int trsv(struct handle *handle, int operation, int64_t n, struct triangle a, vector x);
-int ger(struct handle *handle, int64_t m, int64_t n, const void *alpha, vector x, vector y, bool conjugate,
+int trmv(cublasHandle_t handle, int operation, int64_t n, struct triangle a, vector x);
+int trsv(cublasHandle_t handle, int operation, int64_t n, struct triangle a, vector x);
+int ger(cublasHandle_t handle, int64_t m, int64_t n, const void *alpha, vector x, vector y, bool conjugate,
         struct operand a);
-int syr(struct handle *handle, int64_t n, const void *alpha, vector x, struct triangle a);
-int syr2(struct handle *handle, int64_t n, const void *alpha, vector x, vector y, struct triangle a);
+int syr(cublasHandle_t handle, int64_t n, const void *alpha, vector x, struct triangle a);
+int syr2(cublasHandle_t handle, int64_t n, const void *alpha, vector x, vector y, struct triangle a);
 
 // Level 3, and extensions
 
-int gemm(struct handle *handle, int a_operation, int b_operation, int64_t m, int64_t n, int64_t k,
+int gemm(cublasHandle_t handle, int a_operation, int b_operation, int64_t m, int64_t n, int64_t k,
          const void *alpha, struct operand a, struct operand b, const void *beta, struct operand c,
          int64_t batches, int compute_type);
 // An array of integers of either width.
@@ -121,23 +113,23 @@ struct group {
     void *const *pointers;
     struct integers leading;
 };
-int grouped_gemm(struct handle *handle, const int *a_operations, const int *b_operations, struct integers m,
-                 struct integers n, struct integers k, const char *alphas, struct group a, struct group b,
-                 const char *betas, struct group c, int64_t groups, struct integers batches,
+int grouped_gemm(cublasHandle_t handle, const int *a_operations, const int *b_operations, struct integers m,
+                 struct integers n, struct integers k, const void *alphas, struct group a, struct group b,
+                 const void *betas, struct group c, int64_t groups, struct integers batches,
                  int compute_type);
-int symm(struct handle *handle, int side, int64_t m, int64_t n, const void *alpha, struct triangle a,
+int symm(cublasHandle_t handle, int side, int64_t m, int64_t n, const void *alpha, struct triangle a,
          struct operand b, const void *beta, struct operand c);
 enum rank_update { RANK_K, RANK_K_OF_TWO, RANK_2K };
-int syrk(struct handle *handle, int kind, int operation, int64_t n, int64_t k, const void *alpha,
+int syrk(cublasHandle_t handle, int kind, int operation, int64_t n, int64_t k, const void *alpha,
          struct operand a, struct operand b, const void *beta, struct triangle c);
-int trmm(struct handle *handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
+int trmm(cublasHandle_t handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
          struct triangle a, struct operand b, struct operand c);
-int trsm(struct handle *handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
+int trsm(cublasHandle_t handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
          struct triangle a, struct operand b, int64_t batches);
-int geam(struct handle *handle, int a_operation, int b_operation, int64_t m, int64_t n, const void *alpha,
+int geam(cublasHandle_t handle, int a_operation, int b_operation, int64_t m, int64_t n, const void *alpha,
          struct operand a, const void *beta, struct operand b, struct operand c);
-int dgmm(struct handle *handle, int side, int64_t m, int64_t n, struct operand a, vector x, struct operand c);
-int copy_triangle(struct handle *handle, int64_t n, struct triangle from, struct triangle to);
+int dgmm(cublasHandle_t handle, int side, int64_t m, int64_t n, struct operand a, vector x, struct operand c);
+int copy_triangle(cublasHandle_t handle, int64_t n, struct triangle from, struct triangle to);
 
 // Copies `rows` runs of `bytes` between the host and the device. Without `stream` it waits.
 int transfer(int64_t rows, int64_t bytes, const void *from, int64_t from_pitch, void *to, int64_t to_pitch,

@@ -4,94 +4,81 @@
 enum { LIVE_HANDLE = 0x626c6173, WORKSPACE_ALIGNMENT = 256 };
 enum { MATH_MODE_BITS = 31 };
 
-static bool is_live(const struct handle *handle) {
-    return handle && handle->mark == LIVE_HANDLE;
+static bool is_live(cublasHandle_t handle) {
+    return handle_is_live(handle, LIVE_HANDLE);
 }
 
-int handle_use(struct handle *handle) {
+int handle_use(cublasHandle_t handle) {
     CUcontext current;
-    return is_live(handle) && !gpu_attach(handle->context, &current) ? SUCCESS : NOT_INITIALIZED;
+    return is_live(handle) && !gpu_attach(handle->base.context, &current) ? SUCCESS : NOT_INITIALIZED;
 }
 
-int scratch_take(struct scratch *scratch, size_t bytes) {
-    const struct handle *handle = scratch->handle;
-    if (bytes > handle->workspace_bytes)
-        return status_of(cuMemAllocAsync((CUdeviceptr *)&scratch->memory, bytes, handle->stream));
-    scratch->memory = handle->workspace;
-    return SUCCESS;
-}
-
-void scratch_release(struct scratch *scratch) {
-    if (scratch->memory && scratch->memory != scratch->handle->workspace)
-        cuMemFreeAsync((CUdeviceptr)scratch->memory, scratch->handle->stream);
-}
-
-EXPORT int cublasCreate_v2(struct handle **handle) {
+EXPORT cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
     ENTER();
     EXPECT(handle);
     CUcontext context;
     REQUIRE_OR(!gpu_attach(NULL, &context), NOT_INITIALIZED);
-    *handle =
-        duplicate(&(struct handle){LIVE_HANDLE, context, .lock = PTHREAD_MUTEX_INITIALIZER}, sizeof **handle);
-    return *handle ? SUCCESS : ALLOC_FAILED;
+    REQUIRE_OR(*handle = handle_create(LIVE_HANDLE, sizeof **handle, context), ALLOC_FAILED);
+    pthread_mutex_init(&(*handle)->lock, NULL);
+    return SUCCESS;
 }
 
-EXPORT int cublasDestroy_v2(struct handle *handle) {
+EXPORT cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
     REQUIRE_OR(is_live(handle), NOT_INITIALIZED);
     if (handle->results)
         cuMemFreeHost(handle->results);
-    *(volatile uint32_t *)&handle->mark = 0;
-    free(handle);
+    handle_destroy(&handle->base);
     return SUCCESS;
 }
 
 // Setting the stream also forgets the workspace.
-EXPORT int cublasSetStream_v2(struct handle *handle, CUstream stream) {
+EXPORT cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
     REQUIRE_OR(is_live(handle), NOT_INITIALIZED);
-    handle->stream = stream, handle->workspace = NULL, handle->workspace_bytes = 0;
+    handle->base.stream = stream, handle->base.workspace = NULL, handle->base.workspace_bytes = 0;
     return SUCCESS;
 }
 
-EXPORT int cublasSetWorkspace_v2(struct handle *handle, void *workspace, size_t bytes) {
+EXPORT cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, size_t bytes) {
     ENTER();
     REQUIRE_OR(is_live(handle), NOT_INITIALIZED);
     EXPECT((uintptr_t)workspace % WORKSPACE_ALIGNMENT == 0);
-    handle->workspace = workspace, handle->workspace_bytes = workspace ? bytes : 0;
+    handle->base.workspace = workspace, handle->base.workspace_bytes = workspace ? bytes : 0;
     return SUCCESS;
 }
 
-#define GETTER(name, field)                                                                                  \
-    EXPORT int cublasGet##name(struct handle *handle, typeof(handle->field) *value) {                        \
+#define GETTER(name, Type, field)                                                                            \
+    EXPORT cublasStatus_t name(cublasHandle_t handle, Type *value) {                                         \
         ENTER();                                                                                             \
         REQUIRE_OR(is_live(handle), NOT_INITIALIZED);                                                        \
         EXPECT(value);                                                                                       \
         *value = handle->field;                                                                              \
         return SUCCESS;                                                                                      \
     }
-#define SETTING(name, field, most)                                                                           \
-    GETTER(name, field)                                                                                      \
-    EXPORT int cublasSet##name(struct handle *handle, int value) {                                           \
+#define SETTING(getter, setter, Type, field, most)                                                           \
+    GETTER(getter, Type, field)                                                                              \
+    EXPORT cublasStatus_t setter(cublasHandle_t handle, Type value) {                                        \
         ENTER();                                                                                             \
         REQUIRE_OR(is_live(handle), NOT_INITIALIZED);                                                        \
         EXPECT(value >= 0 && value <= (most));                                                               \
         handle->field = value;                                                                               \
         return SUCCESS;                                                                                      \
     }
-GETTER(Stream_v2, stream)
-SETTING(PointerMode_v2, pointer_mode, POINTER_MODE_DEVICE)
+GETTER(cublasGetStream_v2, cudaStream_t, base.stream)
+SETTING(cublasGetPointerMode_v2, cublasSetPointerMode_v2, cublasPointerMode_t, pointer_mode,
+        POINTER_MODE_DEVICE)
 // These only permit or advise. Results always have the full precision, and can be reproduced.
-SETTING(MathMode, math_mode, MATH_MODE_BITS)
-SETTING(AtomicsMode, atomics_mode, 1)
-SETTING(SmCountTarget, multiprocessor_target, INT32_MAX)
+SETTING(cublasGetMathMode, cublasSetMathMode, cublasMath_t, math_mode, MATH_MODE_BITS)
+SETTING(cublasGetAtomicsMode, cublasSetAtomicsMode, cublasAtomicsMode_t, atomics_mode, 1)
+SETTING(cublasGetSmCountTarget, cublasSetSmCountTarget, int, multiprocessor_target, INT32_MAX)
 
-EXPORT int cublasGetVersion_v2(struct handle *, int *version) {
+EXPORT cublasStatus_t cublasGetVersion_v2(cublasHandle_t, int *version) {
     ENTER();
     EXPECT(version);
     *version = blas_version.major * 10000 + blas_version.minor * 100 + blas_version.patch;
     return SUCCESS;
 }
 
-EXPORT int cublasGetProperty(int property, int *value) {
+EXPORT cublasStatus_t cublasGetProperty(libraryPropertyType property, int *value) {
     return version_property(blas_version, property, value) ? SUCCESS : INVALID_VALUE;
 }
 
@@ -99,11 +86,11 @@ EXPORT size_t cublasGetCudartVersion(void) {
     return runtime_version;
 }
 
-EXPORT const char *cublasGetStatusName(int status) {
+EXPORT const char *cublasGetStatusName(cublasStatus_t status) {
     return status_text(blas_statuses, status)->name;
 }
 
-EXPORT const char *cublasGetStatusString(int status) {
+EXPORT const char *cublasGetStatusString(cublasStatus_t status) {
     return status_text(blas_statuses, status)->description;
 }
 

@@ -1,11 +1,11 @@
 // Operations on vectors.
-#include "../kernels/givens.h"
 #include "cublas.h"
+#include "kernels/givens.h"
 
 static const char vectors_ptx[] = {
 #embed "vectors.ptx" suffix(, 0)
 };
-static struct kernels vector_kernels = {vectors_ptx};
+static struct kernels vector_kernels = {.ptx = vectors_ptx};
 
 enum { MOST_PARTIALS = 256, ELEMENTS_PER_PARTIAL = 16 * BLOCK_THREADS };
 
@@ -19,18 +19,18 @@ static int check_type(int type, int other) {
     return UNSUPPORTED("a vector operation on data types %d and %d", type, other);
 }
 
-static int check_pair(struct handle *handle, vector x, vector y) {
+static int check_pair(cublasHandle_t handle, vector x, vector y) {
     TRY(handle_use(handle));
     TRY(check_type(x.type, y.type));
     return check_type(y.type, x.type);
 }
 
-int copy_matrix(struct handle *handle, int64_t m, int64_t n, struct matrix from, struct matrix to) {
+int copy_matrix(cublasHandle_t handle, int64_t m, int64_t n, struct matrix from, struct matrix to) {
     struct product p = {.a = from, .d = to, .alpha = constant(to.type, 1), .m = m, .n = n, .batches = 1};
-    return multiply_entries(handle->stream, p);
+    return multiply_entries(handle->base.stream, p);
 }
 
-int scal(struct handle *handle, int64_t n, const void *alpha, int alpha_type, vector x) {
+int scal(cublasHandle_t handle, int64_t n, const void *alpha, int alpha_type, vector x) {
     TRY(handle_use(handle));
     TRY(check_type(x.type, alpha_type));
     if (n <= 0 || x.leading <= 0)
@@ -43,10 +43,10 @@ int scal(struct handle *handle, int64_t n, const void *alpha, int alpha_type, ve
                         .n = 1,
                         .batches = 1,
                         .zero_multiplies = true};
-    return multiply_entries(handle->stream, p);
+    return multiply_entries(handle->base.stream, p);
 }
 
-int axpy(struct handle *handle, int64_t n, const void *alpha, int alpha_type, vector x, vector y) {
+int axpy(cublasHandle_t handle, int64_t n, const void *alpha, int alpha_type, vector x, vector y) {
     TRY(check_pair(handle, x, y));
     TRY(check_type(x.type, alpha_type));
     if (n <= 0)
@@ -60,27 +60,27 @@ int axpy(struct handle *handle, int64_t n, const void *alpha, int alpha_type, ve
                         .m = n,
                         .n = 1,
                         .batches = 1};
-    return multiply_entries(handle->stream, p);
+    return multiply_entries(handle->base.stream, p);
 }
 
-int copy(struct handle *handle, int64_t n, vector x, vector y) {
+int copy(cublasHandle_t handle, int64_t n, vector x, vector y) {
     TRY(check_pair(handle, x, y));
     return copy_matrix(handle, MAX(n, 0), 1, column_of(x, n), column_of(y, n));
 }
 
-static int rotate(struct handle *handle, int64_t n, vector x, vector y, struct rotation r) {
+static int rotate(cublasHandle_t handle, int64_t n, vector x, vector y, struct rotation r) {
     r.x = column_of(x, n), r.y = column_of(y, n), r.n = n;
-    struct extent grid = {MIN(divide_up(n, BLOCK_THREADS), MOST_BLOCKS)}, block = {BLOCK_THREADS};
-    return status_of(
-        gpu_launch(&vector_kernels, "rotate", facts_of(x.type).arithmetic, grid, block, &r, handle->stream));
+    struct extent grid = {.x = MIN(divide_up(n, BLOCK_THREADS), MOST_BLOCKS)}, block = {.x = BLOCK_THREADS};
+    return STATUS_OF(gpu_launch(&vector_kernels, "rotate", facts_of(x.type).arithmetic, grid, block, &r,
+                                handle->base.stream));
 }
 
-int swap(struct handle *handle, int64_t n, vector x, vector y) {
+int swap(cublasHandle_t handle, int64_t n, vector x, vector y) {
     TRY(check_pair(handle, x, y));
     return n <= 0 ? SUCCESS : rotate(handle, n, x, y, (struct rotation){.kind = SWAP});
 }
 
-int rot(struct handle *handle, int64_t n, vector x, vector y, const void *c, const void *s, int sine_type) {
+int rot(cublasHandle_t handle, int64_t n, vector x, vector y, const void *c, const void *s, int sine_type) {
     TRY(check_pair(handle, x, y));
     TRY(check_type(x.type, sine_type));
     if (n <= 0)
@@ -91,7 +91,7 @@ int rot(struct handle *handle, int64_t n, vector x, vector y, const void *c, con
     return rotate(handle, n, x, y, (struct rotation){.parameters = {cosine, sine}, .kind = GIVENS});
 }
 
-int rotm(struct handle *handle, int64_t n, vector x, vector y, const void *parameters, int type) {
+int rotm(cublasHandle_t handle, int64_t n, vector x, vector y, const void *parameters, int type) {
     TRY(check_pair(handle, x, y));
     TRY(check_type(x.type, type));
     if (is_complex(x.type))
@@ -105,38 +105,41 @@ int rotm(struct handle *handle, int64_t n, vector x, vector y, const void *param
     return rotate(handle, n, x, y, r);
 }
 
-static int construct(struct handle *handle, struct givens g) {
+static int construct(cublasHandle_t handle, struct givens g) {
     TRY(handle_use(handle));
     if (handle->pointer_mode == POINTER_MODE_DEVICE)
-        return status_of(gpu_launch(&vector_kernels, "givens", R_64F, (struct extent){1}, (struct extent){1},
-                                    &g, handle->stream));
+        return STATUS_OF(gpu_launch(&vector_kernels, "givens", R_64F, (struct extent){.x = 1},
+                                    (struct extent){.x = 1}, &g, handle->base.stream));
     construct_givens(g);
     return SUCCESS;
 }
 
-int rotg(struct handle *handle, int type, void *a, void *b, void *c, void *s) {
+int rotg(cublasHandle_t handle, int type, void *a, void *b, void *c, void *s) {
     EXPECT(a && b && c && s);
     int kind = is_complex(type) ? COMPLEX_GIVENS : REAL_GIVENS;
-    return construct(handle, (struct givens){{a, b, c, s}, kind, facts_of(type).real == R_64F});
+    return construct(
+        handle,
+        (struct givens){.operands = {a, b, c, s}, .kind = kind, .is_double = facts_of(type).real == R_64F});
 }
 
-int rotmg(struct handle *handle, int type, void *d1, void *d2, void *x1, const void *y1, void *parameters) {
+int rotmg(cublasHandle_t handle, int type, void *d1, void *d2, void *x1, const void *y1, void *parameters) {
     EXPECT(d1 && d2 && x1 && y1 && parameters);
-    return construct(
-        handle, (struct givens){{d1, d2, x1, (void *)y1, parameters}, MODIFIED_REAL_GIVENS, type == R_64F});
+    return construct(handle, (struct givens){.operands = {d1, d2, x1, (void *)y1, parameters},
+                                             .kind = MODIFIED_REAL_GIVENS,
+                                             .is_double = type == R_64F});
 }
 
 static int count_partials(int64_t n) {
     return MIN(divide_up(n, ELEMENTS_PER_PARTIAL), MOST_PARTIALS);
 }
 
-static int launch_reduction(struct handle *handle, struct reduction r, int blocks) {
-    struct extent block = {r.n > BLOCK_THREADS ? BLOCK_THREADS : 32};
-    return status_of(gpu_launch(&vector_kernels, "reduce", facts_of(r.x.type).arithmetic,
-                                (struct extent){blocks}, block, &r, handle->stream));
+static int launch_reduction(cublasHandle_t handle, struct reduction r, int blocks) {
+    struct extent block = {.x = r.n > BLOCK_THREADS ? BLOCK_THREADS : 32};
+    return STATUS_OF(gpu_launch(&vector_kernels, "reduce", facts_of(r.x.type).arithmetic,
+                                (struct extent){.x = blocks}, block, &r, handle->base.stream));
 }
 
-static int reduce_through(struct handle *handle, struct reduction r, struct partial *partials) {
+static int reduce_through(cublasHandle_t handle, struct reduction r, struct partial *partials) {
     int count = count_partials(r.n);
     if (count > 1) {
         r.partials = partials;
@@ -146,18 +149,18 @@ static int reduce_through(struct handle *handle, struct reduction r, struct part
     return launch_reduction(handle, r, 1);
 }
 
-static int reduce_to_host(struct handle *handle, struct reduction r) {
+static int reduce_to_host(cublasHandle_t handle, struct reduction r) {
     void *result = r.result;
     if (!handle->results)
-        TRY(status_of(cuMemAllocHost_v2(&handle->results, (MOST_PARTIALS + 1) * sizeof(struct partial))));
+        TRY(STATUS_OF(cuMemAllocHost_v2(&handle->results, (MOST_PARTIALS + 1) * sizeof(struct partial))));
     r.result = handle->results;
     TRY(reduce_through(handle, r, (struct partial *)handle->results + 1));
-    TRY(status_of(cuStreamSynchronize(handle->stream)));
+    TRY(STATUS_OF(cuStreamSynchronize(handle->base.stream)));
     memcpy(result, r.result, facts_of(r.result_type).size);
     return SUCCESS;
 }
 
-static int run_reduction(struct handle *handle, struct reduction r) {
+static int run_reduction(cublasHandle_t handle, struct reduction r) {
     EXPECT(r.result);
     if (handle->pointer_mode == POINTER_MODE_HOST) {
         pthread_mutex_lock(&handle->lock);
@@ -165,23 +168,29 @@ static int run_reduction(struct handle *handle, struct reduction r) {
         pthread_mutex_unlock(&handle->lock);
         return status;
     }
-    SCOPED_SCRATCH(partials, handle);
+    HANDLE_SCRATCH(partials, handle);
     if (count_partials(r.n) > 1)
-        TRY(scratch_take(&partials, MOST_PARTIALS * sizeof(struct partial)));
+        TRY(STATUS_OF(scratch_take(&partials, MOST_PARTIALS * sizeof(struct partial))));
     return reduce_through(handle, r, partials.memory);
 }
 
-int dot(struct handle *handle, int64_t n, vector x, bool conjugate, vector y, void *result, int result_type) {
+int dot(cublasHandle_t handle, int64_t n, vector x, bool conjugate, vector y, void *result, int result_type) {
     TRY(check_pair(handle, x, y));
     TRY(check_type(x.type, result_type));
-    return run_reduction(handle,
-                         (struct reduction){conjugated_if(conjugate, column_of(x, n)), column_of(y, n),
-                                            .result = result, MAX(n, 0), DOT, result_type});
+    return run_reduction(handle, (struct reduction){.x = conjugated_if(conjugate, column_of(x, n)),
+                                                    .y = column_of(y, n),
+                                                    .result = result,
+                                                    .n = MAX(n, 0),
+                                                    .kind = DOT,
+                                                    .result_type = result_type});
 }
 
-int reduce(struct handle *handle, int kind, int64_t n, vector x, void *result, int result_type) {
+int reduce(cublasHandle_t handle, int kind, int64_t n, vector x, void *result, int result_type) {
     TRY(handle_use(handle));
     TRY(check_type(x.type, kind == LARGEST || kind == SMALLEST ? x.type : result_type));
     n = x.leading > 0 ? MAX(n, 0) : 0;
-    return run_reduction(handle, (struct reduction){column_of(x, n), .result = result, n, kind, result_type});
+    return run_reduction(
+        handle,
+        (struct reduction){
+            .x = column_of(x, n), .result = result, .n = n, .kind = kind, .result_type = result_type});
 }

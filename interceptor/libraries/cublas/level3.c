@@ -9,7 +9,7 @@ static int check_matrix(int operation, struct operand matrix, int64_t rows, int6
     return SUCCESS;
 }
 
-int gemm(struct handle *handle, int a_operation, int b_operation, int64_t m, int64_t n, int64_t k,
+int gemm(cublasHandle_t handle, int a_operation, int b_operation, int64_t m, int64_t n, int64_t k,
          const void *alpha, struct operand a, struct operand b, const void *beta, struct operand c,
          int64_t batches, int compute_type) {
     int scale_type;
@@ -22,17 +22,17 @@ int gemm(struct handle *handle, int a_operation, int b_operation, int64_t m, int
     if (!m || !n || !batches)
         return SUCCESS;
     EXPECT(alpha && beta);
-    struct product p = {operated(a_operation, matrix_of(a)),
-                        operated(b_operation, matrix_of(b)),
-                        matrix_of(c),
-                        matrix_of(c),
+    struct product p = {.a = operated(a_operation, matrix_of(a)),
+                        .b = operated(b_operation, matrix_of(b)),
+                        .c = matrix_of(c),
+                        .d = matrix_of(c),
                         .alpha = scalar_of(handle, alpha, scale_type),
-                        scalar_of(handle, beta, scale_type),
-                        m,
-                        n,
-                        k,
-                        batches};
-    return multiply(handle->stream, p);
+                        .beta = scalar_of(handle, beta, scale_type),
+                        .m = m,
+                        .n = n,
+                        .k = k,
+                        .batches = batches};
+    return multiply(handle->base.stream, p);
 }
 
 static int64_t element(struct integers array, int64_t index) {
@@ -41,13 +41,15 @@ static int64_t element(struct integers array, int64_t index) {
 }
 
 static struct operand member(struct group group, int64_t index, int64_t first) {
-    return (struct operand){group.type, group.pointers + first, element(group.leading, index),
+    return (struct operand){.type = group.type,
+                            .base = group.pointers + first,
+                            .leading = element(group.leading, index),
                             .is_pointer_array = true};
 }
 
-int grouped_gemm(struct handle *handle, const int *a_operations, const int *b_operations, struct integers m,
-                 struct integers n, struct integers k, const char *alphas, struct group a, struct group b,
-                 const char *betas, struct group c, int64_t groups, struct integers batches,
+int grouped_gemm(cublasHandle_t handle, const int *a_operations, const int *b_operations, struct integers m,
+                 struct integers n, struct integers k, const void *alphas, struct group a, struct group b,
+                 const void *betas, struct group c, int64_t groups, struct integers batches,
                  int compute_type) {
     int scale_type;
     TRY(handle_use(handle));
@@ -57,14 +59,14 @@ int grouped_gemm(struct handle *handle, const int *a_operations, const int *b_op
     for (int64_t i = 0, first = 0; i < groups; first += element(batches, i++)) {
         size_t offset = i * facts_of(scale_type).size;
         TRY(gemm(handle, a_operations[i], b_operations[i], element(m, i), element(n, i), element(k, i),
-                 alphas + offset, member(a, i, first), member(b, i, first), betas + offset,
-                 member(c, i, first), element(batches, i), compute_type));
+                 (const char *)alphas + offset, member(a, i, first), member(b, i, first),
+                 (const char *)betas + offset, member(c, i, first), element(batches, i), compute_type));
     }
     return SUCCESS;
 }
 
 // For the routines in which a square matrix stands on one side of b, which is m by n.
-static int check_sided(struct handle *handle, int side, int64_t m, int64_t n, const void *alpha,
+static int check_sided(cublasHandle_t handle, int side, int64_t m, int64_t n, const void *alpha,
                        struct triangle a, struct operand b, struct matrix *square) {
     TRY(handle_use(handle));
     EXPECT(side == SIDE_LEFT || side == SIDE_RIGHT);
@@ -73,27 +75,27 @@ static int check_sided(struct handle *handle, int side, int64_t m, int64_t n, co
     return matrix_of_triangle(a, side == SIDE_LEFT ? m : n, square);
 }
 
-int symm(struct handle *handle, int side, int64_t m, int64_t n, const void *alpha, struct triangle a,
+int symm(cublasHandle_t handle, int side, int64_t m, int64_t n, const void *alpha, struct triangle a,
          struct operand b, const void *beta, struct operand c) {
     struct matrix square;
     TRY(check_sided(handle, side, m, n, alpha, a, b, &square));
     TRY(check_matrix(OP_N, c, m, n));
     EXPECT(beta);
     bool left = side == SIDE_LEFT;
-    struct product p = {left ? square : matrix_of(b),
-                        left ? matrix_of(b) : square,
-                        matrix_of(c),
-                        matrix_of(c),
+    struct product p = {.a = left ? square : matrix_of(b),
+                        .b = left ? matrix_of(b) : square,
+                        .c = matrix_of(c),
+                        .d = matrix_of(c),
                         .alpha = scalar_of(handle, alpha, c.type),
-                        scalar_of(handle, beta, c.type),
-                        m,
-                        n,
-                        left ? m : n,
-                        1};
-    return multiply(handle->stream, p);
+                        .beta = scalar_of(handle, beta, c.type),
+                        .m = m,
+                        .n = n,
+                        .k = left ? m : n,
+                        .batches = 1};
+    return multiply(handle->base.stream, p);
 }
 
-int syrk(struct handle *handle, int kind, int operation, int64_t n, int64_t k, const void *alpha,
+int syrk(cublasHandle_t handle, int kind, int operation, int64_t n, int64_t k, const void *alpha,
          struct operand a, struct operand b, const void *beta, struct triangle c) {
     struct matrix result;
     TRY(handle_use(handle));
@@ -105,24 +107,24 @@ int syrk(struct handle *handle, int kind, int operation, int64_t n, int64_t k, c
     int flip = hermitian ? OP_C : OP_T, real = hermitian ? facts_of(a.type).real : a.type;
     EXPECT(operation == OP_N || operation == flip || !is_complex(a.type));
     struct matrix x = operated(operation, matrix_of(a)), y = operated(operation, matrix_of(b));
-    struct product p = {x,
-                        operated(flip, y),
-                        result,
-                        result,
+    struct product p = {.a = x,
+                        .b = operated(flip, y),
+                        .c = result,
+                        .d = result,
                         .alpha = scalar_of(handle, alpha, kind == RANK_K ? real : a.type),
-                        scalar_of(handle, beta, real),
-                        n,
-                        n,
-                        k,
-                        1};
-    TRY(multiply(handle->stream, p));
+                        .beta = scalar_of(handle, beta, real),
+                        .m = n,
+                        .n = n,
+                        .k = k,
+                        .batches = 1};
+    TRY(multiply(handle->base.stream, p));
     if (kind != RANK_2K)
         return SUCCESS;
     p.a = y, p.b = operated(flip, x), p.alpha.conjugate = hermitian, p.beta = constant(a.type, 1);
-    return multiply(handle->stream, p);
+    return multiply(handle->base.stream, p);
 }
 
-int trmm(struct handle *handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
+int trmm(cublasHandle_t handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
          struct triangle a, struct operand b, struct operand c) {
     struct matrix square;
     TRY(check_sided(handle, side, m, n, alpha, a, b, &square));
@@ -132,23 +134,27 @@ int trmm(struct handle *handle, int side, int operation, int64_t m, int64_t n, c
                              scalar_of(handle, alpha, c.type));
 }
 
-int trsm(struct handle *handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
+int trsm(cublasHandle_t handle, int side, int operation, int64_t m, int64_t n, const void *alpha,
          struct triangle a, struct operand b, int64_t batches) {
     struct matrix square;
     TRY(check_sided(handle, side, m, n, alpha, a, b, &square));
     EXPECT(is_operation(operation) && batches >= 0);
-    struct solution s = {
-        operated(operation, square), matrix_of(b), scalar_of(handle, alpha, b.type), m, n, batches};
+    struct solution s = {.a = operated(operation, square),
+                         .b = matrix_of(b),
+                         .alpha = scalar_of(handle, alpha, b.type),
+                         .m = m,
+                         .n = n,
+                         .batches = batches};
     if (side == SIDE_RIGHT)
         s.a = transposed(s.a), s.b = transposed(s.b), s.m = n, s.n = m;
     // With an alpha of zero, a need not be there.
     if (is_zero(s.alpha))
-        return multiply_entries(handle->stream,
-                                (struct product){s.b, .d = s.b, .m = s.m, s.n, .batches = batches});
+        return multiply_entries(handle->base.stream,
+                                (struct product){.a = s.b, .d = s.b, .m = s.m, .n = s.n, .batches = batches});
     return solve(handle, s);
 }
 
-int geam(struct handle *handle, int a_operation, int b_operation, int64_t m, int64_t n, const void *alpha,
+int geam(cublasHandle_t handle, int a_operation, int b_operation, int64_t m, int64_t n, const void *alpha,
          struct operand a, const void *beta, struct operand b, struct operand c) {
     TRY(handle_use(handle));
     TRY(check_matrix(a_operation, a, m, n));
@@ -159,25 +165,30 @@ int geam(struct handle *handle, int a_operation, int b_operation, int64_t m, int
     EXPECT(alpha && beta);
     EXPECT(a.base != c.base || (a_operation == OP_N && a.leading == c.leading));
     EXPECT(b.base != c.base || (b_operation == OP_N && b.leading == c.leading));
-    struct product p = {operated(a_operation, matrix_of(a)),
+    struct product p = {.a = operated(a_operation, matrix_of(a)),
                         .c = operated(b_operation, matrix_of(b)),
-                        matrix_of(c),
+                        .d = matrix_of(c),
                         .alpha = scalar_of(handle, alpha, c.type),
-                        scalar_of(handle, beta, c.type),
-                        m,
-                        n,
+                        .beta = scalar_of(handle, beta, c.type),
+                        .m = m,
+                        .n = n,
                         .batches = 1};
-    return multiply_entries(handle->stream, p);
+    return multiply_entries(handle->base.stream, p);
 }
 
-int dgmm(struct handle *handle, int side, int64_t m, int64_t n, struct operand a, vector x,
+int dgmm(cublasHandle_t handle, int side, int64_t m, int64_t n, struct operand a, vector x,
          struct operand c) {
     TRY(handle_use(handle));
     EXPECT(side == SIDE_LEFT || side == SIDE_RIGHT);
     TRY(check_matrix(OP_N, a, m, n));
     TRY(check_matrix(OP_N, c, m, n));
     struct matrix factors = side == SIDE_LEFT ? column_of(x, m) : transposed(column_of(x, n));
-    struct product p = {matrix_of(a), factors, .d = matrix_of(c), .alpha = constant(c.type, 1),
-                        .m = m,       n,       .batches = 1};
-    return multiply_entries(handle->stream, p);
+    struct product p = {.a = matrix_of(a),
+                        .b = factors,
+                        .d = matrix_of(c),
+                        .alpha = constant(c.type, 1),
+                        .m = m,
+                        .n = n,
+                        .batches = 1};
+    return multiply_entries(handle->base.stream, p);
 }

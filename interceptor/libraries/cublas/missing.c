@@ -1,4 +1,4 @@
-#include "../blas/product.h"
+#include "../blas/status.h"
 
-#define F(name) REFUSING(cublas##name, NOT_SUPPORTED)
-#include "../functions/cublas.def"
+#define F(name) REFUSING(name, NOT_SUPPORTED)
+#include "functions.def"

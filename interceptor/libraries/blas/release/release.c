@@ -1,13 +1,13 @@
 // What differs between the copies of cuBLAS and cuBLASLt for each major release of CUDA.
-#include "../product.h"
+#include "../status.h"
 
 #if RELEASE == 11
-const struct version blas_version = {11, 11, 3};
+const struct version blas_version = {.major = 11, .minor = 11, .patch = 3};
 const int runtime_version = 11080;
 #elif RELEASE == 12
-const struct version blas_version = {12, 9, 1};
+const struct version blas_version = {.major = 12, .minor = 9, .patch = 1};
 const int runtime_version = 12090;
 #else
-const struct version blas_version = {13, 1, 0};
+const struct version blas_version = {.major = 13, .minor = 1, .patch = 0};
 const int runtime_version = 13000;
 #endif

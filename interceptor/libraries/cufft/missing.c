@@ -1,0 +1,4 @@
+#include "fft.h"
+
+#define F(name) REFUSING(name, NOT_SUPPORTED)
+#include "functions.def"

@@ -1,4 +1,0 @@
-#include "../blas/product.h"
-
-#define F(name) REFUSING(cublasLt##name, NOT_SUPPORTED)
-#include "../functions/cublasLt.def"

@@ -1,5 +1,0 @@
-#include "../refusing.h"
-
-// CURAND_STATUS_ARCH_MISMATCH, since cuRAND has no "not supported".
-#define F(name) REFUSING(curand##name, 204)
-#include "../../functions/curand.def"

@@ -1,9 +1,0 @@
-#include "../refusing.h"
-
-#define VERSION ((struct version){0, 8, 1})
-enum { INVALID_VALUE = 3 };
-
-GET_VERSION(cusparseLtGetVersion, 1000, void *)
-GET_PROPERTY(cusparseLtGetProperty)
-STATUS_TEXT(cusparseLtGetErrorName, "CUSPARSE_STATUS_NOT_SUPPORTED")
-STATUS_TEXT(cusparseLtGetErrorString, NOT_HERE)
