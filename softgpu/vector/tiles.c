@@ -32,13 +32,14 @@ static void unpack(const struct wave *wave, const row *registers, enum element e
                    bool is_signed, u32 *values) {
     unsigned per_word = 32 / ELEMENT_BITS(element), place = index % per_word;
     const u32 *words = registers[index / per_word];
+    f32 *floats = (f32 *)values;
     if (element == OF_F16 || element == OF_BF16)
-        unpack_floats(words, place, element == OF_BF16, (f32 *)values);
+        unpack_floats(words, place, element == OF_BF16, floats);
     else if (element == OF_I8 || element == OF_I4)
         EACH_LANE values[lane] = unpack_integer(words[lane], place, 32 / per_word, is_signed);
     else if (element == OF_FP8 || element == OF_BF8)
-        EACH_LANE((f32 *)values)
-        [lane] = from_small_float(small_format(wave, element == OF_BF8), words[lane] >> 8 * place);
+        EACH_LANE floats[lane] =
+            from_small_float(small_format(wave, element == OF_BF8), words[lane] >> 8 * place);
     else
         EACH_LANE values[lane] = words[lane] & (element == OF_XF32 ? 0xffffe000 : UINT32_MAX);
 }

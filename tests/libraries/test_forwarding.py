@@ -1,4 +1,4 @@
-"""When products go to rocBLAS, seen through one that only talks. test_amd_libraries.py runs AMD's own."""
+"""What goes to rocBLAS and hipFFT, seen through ones that only talk. test_amd_libraries.py runs AMD's own."""
 
 import subprocess
 import sys
@@ -26,10 +26,8 @@ def multiply(kind, m, alpha=2):
 
 @pytest.fixture
 def run(tmp_path):
-    subprocess.run(
-        ["gcc", "-shared", "-fPIC", HERE / "talking_rocblas.c", "-o", tmp_path / "librocblas.so.4"],
-        check=True,
-    )
+    for source, name in (("talking_rocblas.c", "librocblas.so.4"), ("talking_hipfft.c", "libhipfft.so.0")):
+        subprocess.run(["gcc", "-shared", "-fPIC", HERE / source, "-o", tmp_path / name], check=True)
     (tmp_path / "rocblas" / "library").mkdir(parents=True)
 
     def run(script, cards):
@@ -98,3 +96,29 @@ def test_our_kernel_takes_what_rocblas_cannot(run, rows, cards, reason):
     result = run(f"call, check = multiply(S, {rows}); call(); check()", cards)
     assert f"redwarp: rocBLAS {reason}" in result.stderr
     assert result.report["launches_by_kernel"] == {"redwarp_gemm_32_f32": 1}
+
+
+def test_a_captured_transform_needs_its_plan_at_each_launch(run):
+    script = """
+import ctypes
+fft, data = gpu.Library("libcufft.so.12", "cufft"), gpu.Buffer(np.zeros(16, np.complex64))
+first, second = (fft.new("Plan1d", length, 0x29, 1, kind=ctypes.c_int) for length in (8, 16))
+fft.SetStream(first, stream)
+with gpu.captured(stream) as launch:
+    fft.ExecC2C(first, data, data, -1)
+fft.ExecC2C(second, data, data, 1)
+launch()
+fft.Destroy(first)
+try:
+    launch()
+except AssertionError as error:
+    print(error)
+"""
+    assert run(script, []).stdout.splitlines() == [
+        "plan of 8",
+        "plan of 16",
+        "transform of 16 in direction 1",
+        "transform of 8 in direction -1",
+        "no plan of 8",
+        "cuGraphLaunch returned 400, not 0",
+    ]

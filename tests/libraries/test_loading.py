@@ -131,7 +131,11 @@ def test_every_declared_function_is_exported(prefix):
     ("soname", "header", "sources"),
     [
         ("libcublas.so.13", "cublas_v2.h", ["cublas/entry_points.c", "cublas/handle.c"]),
-        ("libcublasLt.so.13", "cublasLt.h", ["cublasLt/descriptors.c", "cublasLt/handle.c", "cublasLt/matmul.c"]),
+        (
+            "libcublasLt.so.13",
+            "cublasLt.h",
+            ["cublasLt/descriptors.c", "cublasLt/handle.c", "cublasLt/matmul.c"],
+        ),
         ("libcufft.so.12", "cufftXt.h", ["cufft/describing.c", "cufft/plan.c"]),
     ],
 )
