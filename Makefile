@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := ptx ir sass recompile cache softgpu interceptor daemon tools
 
-.PHONY: setup demo test test-slow test-rocm forget-rocm-cache lint workloads benchmarks fuzz clean
+.PHONY: setup demo test test-slow test-rocm forget-rocm-cache format lint workloads benchmarks fuzz clean
 
 setup: .venv/installed
 	@$(BIN)/python build_native.py
@@ -84,10 +84,19 @@ fuzz: .venv/installed
 	$(BIN)/python tests/ptx/fuzz.py parser $(FUZZ_SECONDS)
 	$(BIN)/python tests/sass/fuzz.py $(FUZZ_SECONDS)
 
+# Each takes its style from the nearest .clang-format. The programs under tests/ are inputs, and stay as they are.
+C_SOURCES = $(shell find $(FOLDERS) examples -regex '.*\.\(c\|h\|cpp\|cu\)')
+
+format: .venv/installed
+	$(BIN)/ruff format .
+	@$(BIN)/clang-format -i $(C_SOURCES)
+
 # mypy cannot follow the package mapping, so it reads the same layout made of links.
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	@echo clang-format --dry-run --Werror
+	@$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
 	@mkdir -p build/typed/redwarp
 	@ln -sfr redwarp/*.py $(FOLDERS) build/typed/redwarp/
 	MYPYPATH=build/typed $(BIN)/mypy --strict --cache-dir build/mypy -p redwarp -m build_native

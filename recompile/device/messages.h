@@ -2,7 +2,7 @@
  *
  * The buffer is a ring of 8-byte words in pinned host memory, so the driver reads it without asking the GPU,
  * even while kernels run and after one has faulted. A thread claims room by advancing the count in the
- * service block, fills it, and stores the record's first word last. The driver prints records in order and
+ * runtime block, fills it, and stores the record's first word last. The driver prints records in order and
  * zeroes them. Byte counts run on for ever, and wrap into the ring.
  *
  * A record is a header word, the format string, and then for each conversion its `*` values and its
