@@ -63,8 +63,9 @@ static uint32_t warps_awaited(TRAILER trailer, LDS struct barriers *state, uint3
     return (threads + WARP_SIZE - 1) / WARP_SIZE - exited;
 }
 
-/* Adds to the barrier and releases it if that fills it. Fails, with `seen` renewed, if it changed meanwhile. */
-static bool try_update(LDS uint64_t *word, union barrier *seen, uint32_t warps, uint32_t votes, uint32_t awaited) {
+/* Adds to the barrier, and releases it once it is full. Fails, with `seen` renewed, if it has changed. */
+static bool try_update(LDS uint64_t *word, union barrier *seen, uint32_t warps, uint32_t votes,
+                       uint32_t awaited) {
     union barrier next = *seen;
     next.warps += warps;
     next.votes += votes;

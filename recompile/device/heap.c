@@ -33,9 +33,7 @@ static inline uint64_t mask_of(uint64_t first, uint64_t end) {
     return bits << first % WORD_BITS;
 }
 
-static inline uint64_t next_word(uint64_t granule) {
-    return (granule | (WORD_BITS - 1)) + 1;
-}
+static inline uint64_t next_word(uint64_t granule) { return (granule | (WORD_BITS - 1)) + 1; }
 
 /* The first granule from `first` up to `end` whose bit is `in_use`, or `end`. */
 static inline uint64_t find(GLOBAL struct heap *heap, uint64_t first, uint64_t end, int in_use) {

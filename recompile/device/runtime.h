@@ -8,9 +8,7 @@
 typedef CONSTANT const struct trailer *TRAILER;
 
 /* Not marked noreturn: LLVM would then run the other lanes to their end first. */
-static inline void end_wave(void) {
-    __asm__ volatile("s_endpgm" ::: "memory");
-}
+static inline void end_wave(void) { __asm__ volatile("s_endpgm" ::: "memory"); }
 
 static inline int has_stopped(TRAILER trailer) {
     return __scoped_atomic_load_n(&trailer->runtime->stopped, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE) != 0;

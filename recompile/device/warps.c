@@ -2,9 +2,7 @@
 #include "lanes.h"
 #include "runtime.h"
 
-__attribute__((always_inline)) void redwarp_stop(TRAILER trailer, uint32_t reason) {
-    stop(trailer, reason);
-}
+__attribute__((always_inline)) void redwarp_stop(TRAILER trailer, uint32_t reason) { stop(trailer, reason); }
 
 /* In a loop that waits: the wave that it waits for may have stopped. */
 __attribute__((always_inline)) void redwarp_give_up_if_stopped(TRAILER trailer) {

@@ -32,9 +32,10 @@ static void take_sample(int number, siginfo_t *info, void *context) {
 __attribute__((constructor)) static void begin(void) {
     void *first[1];
     output = getenv("SAMPLES_FILE");
-    backtrace(first, 1);  // The first call loads the unwinder, which a signal handler must not.
+    backtrace(first, 1); // The first call loads the unwinder, which a signal handler must not.
     clock_gettime(CLOCK_MONOTONIC, &start);
-    sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+    sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART},
+              NULL);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
     event._sigev_un._tid = syscall(SYS_gettid);
     timer_create(CLOCK_MONOTONIC, &event, &timer);

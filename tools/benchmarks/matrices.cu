@@ -88,7 +88,8 @@ template <Way WAY> struct Square {
     __device__ void store(float *corner, int pitch) {
         int lane = threadIdx.x % 32;
         for (int i = 0; i < 8; i++)
-            corner[(lane / 4 + i / 2 % 2 * 8) * pitch + i / 4 * 8 + lane % 4 * 2 + i % 2] = sums[i / 4][i % 4];
+            corner[(lane / 4 + i / 2 % 2 * 8) * pitch + i / 4 * 8 + lane % 4 * 2 + i % 2] =
+                sums[i / 4][i % 4];
     }
 };
 
@@ -122,14 +123,16 @@ template <Way WAY> __device__ inline void multiply(int n, int k, const half *a, 
 #pragma unroll 1
     for (int start = 0; start < k; start += STEP) {
         tile_a.fill(a + blockIdx.y * SIDE * k + start, k);
-        tile_b.fill(b + (BY_ROWS ? start * n + blockIdx.x * SIDE : blockIdx.x * SIDE * k + start), BY_ROWS ? n : k);
+        tile_b.fill(b + (BY_ROWS ? start * n + blockIdx.x * SIDE : blockIdx.x * SIDE * k + start),
+                    BY_ROWS ? n : k);
         __syncthreads();
 #pragma unroll
         for (int inner = 0; inner < STEP; inner += 16) {
             typename Square<WAY>::Factor rows[2], columns[2];
 #pragma unroll
             for (int i = 0; i < 2; i++) {
-                const half *corner = BY_ROWS ? &tile_b.at[inner][left + 16 * i] : &tile_b.at[left + 16 * i][inner];
+                const half *corner =
+                    BY_ROWS ? &tile_b.at[inner][left + 16 * i] : &tile_b.at[left + 16 * i][inner];
                 rows[i] = Square<WAY>::load(&tile_a.at[top + 16 * i][inner], STEP + PADDING, false);
                 columns[i] = Square<WAY>::load(corner, sizeof tile_b.at[0] / sizeof(half), true);
             }

@@ -11,8 +11,12 @@
 #define LIBRARY extern "C" __device__ __attribute__((const))
 
 using size_t = __SIZE_TYPE__;
-struct alignas(8) float2 { float x, y; };
-struct alignas(16) float4 { float x, y, z, w; };
+struct alignas(8) float2 {
+    float x, y;
+};
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
 
 #define BY_AXIS(name, function)                                                                              \
     LIBRARY size_t function(unsigned);                                                                       \
@@ -30,12 +34,20 @@ BY_AXIS(blockIdx, __ockl_get_group_id)
 BY_AXIS(blockDim, __ockl_get_local_size)
 BY_AXIS(gridDim, __ockl_get_num_groups)
 
-#define FROM_BUILTIN(name) HIP_INLINE float name(float x) { return __builtin_##name(x); }
+#define FROM_BUILTIN(name)                                                                                   \
+    HIP_INLINE float name(float x) { return __builtin_##name(x); }
 #define FROM_LIBRARY(name)                                                                                   \
     LIBRARY float __ocml_##name##_f32(float);                                                                \
     HIP_INLINE float name##f(float x) { return __ocml_##name##_f32(x); }
-FROM_BUILTIN(expf) FROM_BUILTIN(logf) FROM_BUILTIN(sqrtf) FROM_BUILTIN(fabsf)
-FROM_LIBRARY(rsqrt) FROM_LIBRARY(tanh) FROM_LIBRARY(erf) FROM_LIBRARY(cospi) FROM_LIBRARY(sinpi)
+FROM_BUILTIN(expf)
+FROM_BUILTIN(logf)
+FROM_BUILTIN(sqrtf)
+FROM_BUILTIN(fabsf)
+FROM_LIBRARY(rsqrt)
+FROM_LIBRARY(tanh)
+FROM_LIBRARY(erf)
+FROM_LIBRARY(cospi)
+FROM_LIBRARY(sinpi)
 HIP_INLINE float fmaxf(float a, float b) { return __builtin_fmaxf(a, b); }
 HIP_INLINE float __expf(float x) { return __builtin_amdgcn_exp2f(1.44269504f * x); }
 HIP_INLINE int min(int a, int b) { return a < b ? a : b; }

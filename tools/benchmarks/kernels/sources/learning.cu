@@ -2,8 +2,14 @@
 #include "port.h"
 
 // 32 weights of four bits, and 32 inputs of eight. Each has one scale.
-struct Weights { float scale; int nibbles[4]; };
-struct Inputs { float scale; int bytes[8]; };
+struct Weights {
+    float scale;
+    int nibbles[4];
+};
+struct Inputs {
+    float scale;
+    int bytes[8];
+};
 
 // A warp for each row.
 KERNEL quantised_dot(int rows, int groups, const Weights *__restrict__ weights,

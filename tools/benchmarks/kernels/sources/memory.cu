@@ -37,7 +37,8 @@ KERNEL stencil(int width, int height, const float *__restrict__ in, float *__res
 }
 
 // Blocks of 32 by 8, in which each thread walks along z.
-KERNEL stencil_f64(int width, int height, int depth, const double *__restrict__ in, double *__restrict__ out) {
+KERNEL stencil_f64(int width, int height, int depth, const double *__restrict__ in,
+                   double *__restrict__ out) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x < 1 || y < 1 || x >= width - 1 || y >= height - 1)
         return;
