@@ -12,9 +12,6 @@ from typing import Literal, NamedTuple
 Space = Literal["reg", "param", "local", "shared", "global", "const", "tex"]
 Linkage = Literal["static", "visible", "extern", "weak", "common"]
 
-# Instructions of lifted code that PTX lacks: the upper end of the stack that `stacksave` finds the lower end
-# of, and two errors. No opcode in PTX text can start with a space.
-STACK_TOP, OVERFLOW, BAD_CALL = " stack_top", " overflow", " bad_call"
 TYPE_BITS = {
     "pred": 1,
     **{f"{kind}{bits}": bits for kind in "bus" for bits in (8, 16, 32, 64)},

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from redwarp.errors import RedwarpError
 
+WARP_SIZE = 32  # what programs see, whatever the size of a wave
+
 
 class MatrixUnit(Enum):
     NONE = auto()

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from redwarp.ir.kinds import Malformed, Unsupported
 from redwarp.ptx.module import Module
+from redwarp.recompile import debug
 from redwarp.recompile.abi import MAX_PARAMETER_BYTES, LaunchInfo, Needs, Variant
 from redwarp.recompile.analysis.stack import local_bytes
 from redwarp.recompile.analysis.waves import declared_threads, max_threads, max_work_items
@@ -14,14 +16,27 @@ from redwarp.recompile.emit.unit import Unit
 from redwarp.recompile.frontend.gather import gather
 from redwarp.recompile.llvm import toolchain
 from redwarp.recompile.llvm.code_object import read_resources
+from redwarp.recompile.passes.barriers import arrange_barriers
 from redwarp.recompile.passes.contraction import round_shared_products
+from redwarp.recompile.passes.exits import expose_exits
 from redwarp.recompile.passes.float_mode import choose_float_mode
+from redwarp.recompile.passes.general_form import use_general_form
 from redwarp.recompile.passes.inline import inline_waiting_functions
 from redwarp.recompile.passes.matrix.rewrite import use_matrix_unit
-from redwarp.recompile.passes.reconvergence import arrange_meetings
-from redwarp.recompile.program import Unsupported, blaming
+from redwarp.recompile.passes.reconvergence import arrange_reconvergence
+from redwarp.recompile.program import blaming
 from redwarp.recompile.targets import Target
 
+PASSES = (
+    inline_waiting_functions,
+    use_general_form,
+    arrange_barriers,
+    expose_exits,
+    arrange_reconvergence,
+    use_matrix_unit,
+    round_shared_products,
+    choose_float_mode,
+)
 PLAIN = Variant(0)
 # The only shape that the kernel will be launched with, if that is known.
 Block = tuple[int, int, int] | None
@@ -51,29 +66,26 @@ def translate(
     program = gather(module, kernel, target, variant)
     if block:
         program.directives = {**program.directives, "reqntid": block}
-    for step in (
-        inline_waiting_functions,
-        arrange_meetings,
-        use_matrix_unit,
-        round_shared_products,
-        choose_float_mode,
-    ):
-        step(program)
-    unit = Unit(program)
-    check_limits(unit)
+    debug.after("gather", program)
+    try:
+        for step in PASSES:
+            step(program)
+            debug.after(step.__name__, program)
+        unit = Unit(program)
+        check_limits(unit)
+    except (Malformed, Unsupported) as problem:
+        raise blaming(problem, program.kernel.file, program.kernel.line, kernel) from None
     return unit, lower(unit, max_work_items(program))
 
 
 def check_limits(unit: Unit) -> None:
-    kernel = unit.program.kernel
     for what, size, limit in (
         ("parameters", unit.parameter_bytes, MAX_PARAMETER_BYTES),
         ("static shared memory", unit.shared.lds_bytes, unit.target.lds_bytes),
         ("local memory", max(map(local_bytes, unit.program.routines())), unit.target.local_bytes),
     ):
         if size > limit:
-            problem = Unsupported(f"{size} bytes of {what} are past the limit of {limit}")
-            raise blaming(problem, kernel.file, kernel.line, kernel.name)
+            raise Unsupported(f"{size} bytes of {what} are past the limit of {limit}")
 
 
 def check_kernel(module: Module, kernel: str, target: Target) -> None:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 
 from redwarp.errors import BadImage, NoTranslatableCode
+from redwarp.ir.code import Routine
 from redwarp.ptx.cubin import Cubin
 from redwarp.ptx.module import Module
 from redwarp.ptx.tree import Function, Signature, Variable
@@ -14,7 +15,7 @@ from redwarp.sass.container.variables import Variables
 
 
 class LiftedModule(Module):
-    """A device function is lifted anew for each kernel, so only the latest kernel's can be asked for."""
+    """A device function is lifted anew for each kernel, and only the latest kernel's are declared."""
 
     lifted = True
 
@@ -25,7 +26,7 @@ class LiftedModule(Module):
         self._variables = Variables(self._contents)
         self._symbols = {symbol.name: symbol for symbol in self._contents.functions if symbol.is_kernel}
         self._by_name = {variable.name: variable for variable in self._variables.all}
-        self._latest: dict[str, Function] = {}
+        self._latest: dict[str, Routine] = {}
         self.digest = hashlib.sha256(b"lifted " + cubin.data).hexdigest()
         self.target = cubin.arch
         self.size = len(cubin.data)
@@ -48,8 +49,11 @@ class LiftedModule(Module):
         return function.signature if function else self.kernels.get(name, SERVICES.get(name))
 
     def function(self, name: str) -> Function | None:
-        if name not in self.kernels:
-            return self._latest.get(name) or helper(name)
+        """Only the helpers that lifted code calls have a body in PTX."""
+        return helper(name)
+
+    def lift(self, name: str) -> tuple[Mapping[str, tuple[int, ...]], dict[str, Routine]]:
+        """A kernel's directives, and by name the kernel and the functions that it reaches."""
         # Indexing a module needs none of the lifter.
         from redwarp.sass.lift.emit import Writer
         from redwarp.sass.lift.lifter import lift
@@ -57,7 +61,7 @@ class LiftedModule(Module):
         kernel = Kernel(self._contents, self._variables, self._symbols[name])
         self._latest = Writer(*lift(kernel)).write_all()
         self._by_name |= {kernel.shared.name: kernel.shared, **kernel.tables}
-        return self._latest[name]
+        return kernel.directives, self._latest
 
     @property
     def function_ids(self) -> Mapping[str, int]:

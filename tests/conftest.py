@@ -38,6 +38,7 @@ def private_places(cache):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("REDWARP_SOCKET", "REDWARP_EVENTS", "REDWARP_GPU"):
             patch.delenv(name, raising=False)
+        patch.setenv("REDWARP_DEBUG", "validate")
         patch.setenv("REDWARP_CACHE_DIR", str(cache))
         patch.setenv("XDG_CONFIG_HOME", str(runtime_directory / "settings"))
         patch.setenv("XDG_RUNTIME_DIR", str(runtime_directory))

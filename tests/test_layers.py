@@ -24,8 +24,8 @@ from support.nvidia import ROOT
 # A child may use only those before it. Every subfolder must be named, and a file may be.
 ORDER = {
     ".": "redwarp ptx ir sass recompile cache softgpu interceptor daemon tools examples",
-    "sass": "container decode lift",
-    "recompile": "abi frontend analysis passes emit llvm device",
+    "sass": "decode container lift",
+    "recompile": "abi frontend analysis passes llvm emit device",
     "softgpu": "isa wave decode checks scalar vector machine hip kfd",
     "interceptor": "run scan common driver libraries nvml audit unversioned",
     "interceptor/driver": "core backend device context memory stream texture transfer module diagnostics "
@@ -34,10 +34,6 @@ ORDER = {
     "tools": "cli cuda conformance benchmarks commands",
 }
 PACKAGES = ["redwarp", *FOLDERS, "interceptor/driver", "interceptor/libraries"]
-OUT_OF_ORDER = {
-    "sass": "container/kernel.py imports decode/ and lift/",
-    "recompile": "frontend/, analysis/ and passes/ import emit/, and emit/ imports llvm/",
-}
 MOST_FILES = 20
 C_SUFFIXES = {".c", ".h", ".cc", ".cpp", ".cu"}
 DRIVER = Path("interceptor/driver")
@@ -136,12 +132,7 @@ def test_the_top_level_is_in_order() -> None:
     assert not faults, "\n".join(faults)
 
 
-def case_of(package: str) -> object:
-    reason = OUT_OF_ORDER.get(package)
-    return pytest.param(package, marks=[pytest.mark.xfail(reason=reason, strict=True)] if reason else [])
-
-
-@pytest.mark.parametrize("package", [case_of(package) for package in PACKAGES])
+@pytest.mark.parametrize("package", PACKAGES)
 def test_a_package_is_in_order(package: str) -> None:
     assert folders_of(package)
     faults = [fault for folder in folders_of(package) for fault in faults_in(folder, uses())]

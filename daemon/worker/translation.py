@@ -6,11 +6,13 @@ from collections.abc import Callable
 from redwarp.cache.entry import Entry
 from redwarp.daemon.protocol.frames import ProtocolError, blob, u32
 from redwarp.daemon.protocol.messages import KernelRequest, Origin
+from redwarp.ir.printer import print_routine
 from redwarp.ptx.module import Module
 from redwarp.ptx.printer import print_function
 from redwarp.recompile.abi import MAX_THREADS, Variant
 from redwarp.recompile.targets import Target, find_target
 from redwarp.recompile.translate import Block, compile_kernel, emit_assembly, emit_llvm, translate
+from redwarp.sass.module import LiftedModule
 
 
 def _block(options: str) -> Block:
@@ -54,7 +56,9 @@ def compile_request(module: Module, request: KernelRequest) -> Entry:
 
 
 def _ptx(module: Module, request: KernelRequest) -> str:
-    """The kernel and the functions that it still calls once it is translated."""
+    """The kernel and the functions that it still calls once it is translated. Machine code has no PTX."""
+    if isinstance(module, LiftedModule):
+        return "\n".join(map(print_routine, module.lift(request.kernel)[1].values()))
     unit, _ = translate(*_arguments(module, request))
     functions = (module.function(name) for name in (request.kernel, *unit.program.functions))
     return "\n".join(print_function(function) for function in functions if function)

@@ -1,6 +1,6 @@
 """Comparison and selection."""
 
-from redwarp.ptx.isa.form import Form, form
+from redwarp.ptx.isa.form import Form, form, pure
 
 ORDERED = "test=eq|ne|lt|le|gt|ge"
 FLOAT_TESTS = f"{ORDERED}|equ|neu|ltu|leu|gtu|geu|num|nan"
@@ -15,8 +15,8 @@ SELECTABLE = "b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64"
 def with_and_without_combining(opcode: str, syntax: str, operands: str, arch: int = 86) -> list[Form]:
     test, rest = syntax.split(maxsplit=1)
     return [
-        form(opcode, f"{opcode} {syntax}", operands, arch=arch),
-        form(opcode, f"{opcode} {test} combine=and|or|xor {rest}", f"{operands}, c:pred", arch=arch),
+        pure(opcode, f"{opcode} {syntax}", operands, arch=arch),
+        pure(opcode, f"{opcode} {test} combine=and|or|xor {rest}", f"{operands}, c:pred", arch=arch),
     ]
 
 
@@ -44,7 +44,7 @@ FORMS = [
     *set_to("bf16", FLOAT_TESTS + " {} type=f16", arch=90),
     *set_to("bf16|u16|s16|u32|s32", FLOAT_TESTS + " {} type=bf16", arch=90),
     *set_to("bf16x2|u32|s32", FLOAT_TESTS + " {} type=bf16x2", arch=90),
-    form("selp", f"selp type={SELECTABLE}", "d, a, b, c:pred"),
-    form("slct", f"slct dtype={SELECTABLE} type=s32", "d:dtype, a:dtype, b:dtype, c"),
-    form("slct", f"slct ftz? dtype={SELECTABLE} type=f32", "d:dtype, a:dtype, b:dtype, c"),
+    form("selp", f"selp type={SELECTABLE}", "d, a, b, c:pred", does="any_denormals"),
+    pure("slct", f"slct dtype={SELECTABLE} type=s32", "d:dtype, a:dtype, b:dtype, c"),
+    pure("slct", f"slct ftz? dtype={SELECTABLE} type=f32", "d:dtype, a:dtype, b:dtype, c"),
 ]

@@ -13,16 +13,36 @@ is the group `type`. A first operand named `d` or `p` is the destination.
     d|p:pred   a destination with an optional second one      [a]   an address (`[a]:space` names its group)
     a*         a scalar, or a vector of any length            #n    an integer constant
     a?         may be left out                                ~a    any operand: a label, a list, a packing
+
+`does` lists the row's effects, from `Effect`. Passes learn them from nowhere else, so every row must say.
 """
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, cast, get_args
 
-# How an instruction ties lanes together: "masked" waits for the lanes of its last operand, "aligned" needs
-# the whole warp at this very instruction, and "barrier" is a barrier of the block.
-Meeting = Literal["", "masked", "aligned", "barrier"]
+Effect = Literal[
+    "reads",  # memory
+    "writes",
+    "observes",  # may return what another thread has just written, so a loop around it may be a wait
+    "fences",
+    "orders",  # only this thread's own accesses
+    "sleeps",
+    "varies",  # lanes with equal operands may get different results
+    "crosses",  # the result depends on other lanes of the warp
+    "agrees",  # all lanes that take part get one result
+    "syncs_mask",  # waits for the lanes that its last operand names
+    "syncs_warp",  # needs the whole warp at this very instruction
+    "syncs_block",
+    "stops",  # may end the launch with an error
+    "jumps",
+    "calls",
+    "takes_carry",
+    "sets_carry",
+    "any_denormals",  # gives a right result whether or not the wave flushes f32 denormals
+    "switches_mode",  # can set the wave's mode around itself
+]
 Shape = Literal["scalar", "vector", "address", "constant", "any"]
 
 ORDERED_ENDINGS = ("type", "layout", "space")
@@ -65,11 +85,21 @@ class Form:
     groups: tuple[Group, ...]
     slots: tuple[Slot, ...]
     arch: int  # a target on which ptxas takes the form
-    meeting: Meeting
+    effects: frozenset[Effect]
 
     @property
     def has_destination(self) -> bool:
         return bool(self.slots) and self.slots[0].name in ("d", "p")
+
+    def effects_with(self, fields: Mapping[str, str]) -> frozenset[Effect]:
+        """The row's effects, and those that an instruction's modifiers add."""
+        passes_caches = fields.get("cache") in ("cg", "cv") and "nc" not in fields and self.has_destination
+        added: dict[Effect, bool] = {
+            "observes": passes_caches,
+            "stops": fields.get("edge") == "trap",
+            "sets_carry": "cc" in fields,
+        }
+        return self.effects.union(effect for effect, holds in added.items() if holds)
 
     def takes(self, count: int) -> bool:
         return sum(not slot.optional for slot in self.slots) <= count <= len(self.slots)
@@ -109,7 +139,15 @@ def parse_slot(text: str) -> Slot:
     )
 
 
-def form(operation: str, syntax: str, operands: str = "", *, arch: int = 86, meeting: Meeting = "") -> Form:
+def form(operation: str, syntax: str, operands: str = "", *, does: str, arch: int = 86) -> Form:
     opcode, *groups = syntax.split()
     slots = tuple(parse_slot(text) for text in operands.replace(",", " ").split())
-    return Form(operation, opcode, tuple(map(parse_group, groups)), slots, arch, meeting)
+    effects = cast(frozenset[Effect], frozenset(does.split()))
+    if not effects <= set(get_args(Effect)):
+        raise ValueError(f"unknown effect in the instruction table: {does}")
+    return Form(operation, opcode, tuple(map(parse_group, groups)), slots, arch, effects)
+
+
+def pure(operation: str, syntax: str, operands: str = "", *, arch: int = 86) -> Form:
+    """A row with no effect but its result."""
+    return form(operation, syntax, operands, does="", arch=arch)

@@ -29,7 +29,9 @@ def register_type(syntax: str) -> str:
 
 def product(operation: str, syntax: str, more: str = "", arch: int = 86) -> Form:
     fragments = ", ".join(f"{name}:{register_type(syntax)}*" for name in "dabc")
-    return form(operation, syntax, f"{fragments} {more}", arch=arch, meeting="aligned")
+    return form(
+        operation, syntax, f"{fragments} {more}", does="syncs_warp crosses varies any_denormals", arch=arch
+    )
 
 
 def dense(shapes: str, rest: str, arch: int = 86, layouts: str = ROW_BY_COLUMN) -> Form:
@@ -52,14 +54,19 @@ def transfer(matrix: str, shapes: str, kinds: str, layouts: str = "row|col") -> 
         f"wmma {direction} matrix={matrix} sync aligned? layout={layouts} shape={shapes} "
         f"space=global|shared|shared::cta? type={kinds}",
         f"[a], r:{fragment}, stride:u32?" if matrix == "d" else f"d:{fragment}, [a], stride:u32?",
-        meeting="aligned",
+        does=f"syncs_warp any_denormals {'writes' if matrix == 'd' else 'reads varies'}",
     )
 
 
 FORMS = [
-    form("ldmatrix", f"ldmatrix {TILES}", "d:b32*, [a]", meeting="aligned"),
-    form("stmatrix", f"stmatrix {TILES}", "[a], r:b32*", arch=90, meeting="aligned"),
-    form("movmatrix", "movmatrix sync aligned shape=m8n8 trans type=b16", "d:b32, a:b32", meeting="aligned"),
+    form("ldmatrix", f"ldmatrix {TILES}", "d:b32*, [a]", does="syncs_warp reads crosses varies"),
+    form("stmatrix", f"stmatrix {TILES}", "[a], r:b32*", does="syncs_warp writes crosses", arch=90),
+    form(
+        "movmatrix",
+        "movmatrix sync aligned shape=m8n8 trans type=b16",
+        "d:b32, a:b32",
+        does="syncs_warp crosses varies",
+    ),
     *(
         dense("m8n8k4", halves, layouts=ANY_LAYOUTS)
         for halves in (*HALVES, "dtype=f32 atype=f16 btype=f16 ctype=f16")

@@ -1,6 +1,6 @@
 """Textures and surfaces. The operand `at` is `[handle, {coordinates}]`, or `[handle]` in a query."""
 
-from redwarp.ptx.isa.form import form
+from redwarp.ptx.isa.form import form, pure
 
 PLAIN = "geometry=1d|2d|3d"
 LAYERED = f"{PLAIN}|a1d|a2d"
@@ -15,7 +15,12 @@ EXTRAS = "~e?, ~f?"
 
 FORMS = [
     *(
-        form("tex", f"tex {mipmap} {geometry} {result} {coordinates}", f"~d, ~at, {detail} {EXTRAS}")
+        form(
+            "tex",
+            f"tex {mipmap} {geometry} {result} {coordinates}",
+            f"~d, ~at, {detail} {EXTRAS}",
+            does="reads any_denormals",
+        )
         for mipmap, detail in (("mipmap=base?", ""), ("mipmap=level", "~lod"), ("mipmap=grad", "~dx, ~dy"))
         for geometry, coordinates in ((LAYERED, "ctype=s32|f32"), ("geometry=cube|acube", "ctype=f32"))
         for result in RESULTS
@@ -24,15 +29,27 @@ FORMS = [
         "tld4",
         "tld4 channel=r|g|b|a geometry=2d|a2d|cube|acube vector=v4 dtype=u32|s32|f32 ctype=f32",
         f"~d, ~at, {EXTRAS}",
+        does="reads any_denormals",
     ),
-    form("txq", f"txq query={SIZES}|{FORMAT}|{SAMPLER}|num_mipmap_levels|num_samples type=b32", "d, ~at"),
-    form("txq", f"txq level query={SIZES} type=b32", "d, ~at, lod"),
-    form("istypep", "istypep kind=texref|samplerref|surfref", "p:pred, a:u64"),
-    *(form("suld", f"suld b {LAYERED} cache=ca|cg|cs|cv? {data} {EDGE}", "~d, ~at") for data in DATA),
-    *(form("sust", f"sust b {LAYERED} cache=wb|cg|cs|wt? {data} {EDGE}", "~at, ~c") for data in DATA),
-    form("sust.formatted", f"sust p {LAYERED} vector=v2|v4? type=b32 {EDGE}", "~at, c*"),
+    pure("txq", f"txq query={SIZES}|{FORMAT}|{SAMPLER}|num_mipmap_levels|num_samples type=b32", "d, ~at"),
+    pure("txq", f"txq level query={SIZES} type=b32", "d, ~at, lod"),
+    pure("istypep", "istypep kind=texref|samplerref|surfref", "p:pred, a:u64"),
     *(
-        form("sured", f"sured unit={unit} update={updates} {PLAIN} type={kinds} {EDGE}", "~at, c")
+        form("suld", f"suld b {LAYERED} cache=ca|cg|cs|cv? {data} {EDGE}", "~d, ~at", does="reads")
+        for data in DATA
+    ),
+    *(
+        form("sust", f"sust b {LAYERED} cache=wb|cg|cs|wt? {data} {EDGE}", "~at, ~c", does="writes")
+        for data in DATA
+    ),
+    form("sust.formatted", f"sust p {LAYERED} vector=v2|v4? type=b32 {EDGE}", "~at, c*", does="writes"),
+    *(
+        form(
+            "sured",
+            f"sured unit={unit} update={updates} {PLAIN} type={kinds} {EDGE}",
+            "~at, c",
+            does="reads writes",
+        )
         for unit, updates, kinds in (
             ("b", "add", "u32|s32|u64"),
             ("b", "min|max", "u32|s32|u64|s64"),
@@ -41,5 +58,5 @@ FORMS = [
             ("p", "min|max", "b32|b64"),
         )
     ),
-    form("suq", f"suq query={SIZES}|{FORMAT}|memory_layout type=b32", "d, ~at"),
+    pure("suq", f"suq query={SIZES}|{FORMAT}|memory_layout type=b32", "d, ~at"),
 ]

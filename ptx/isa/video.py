@@ -1,6 +1,6 @@
 """Arithmetic on the bytes and halves of a register. Operands may carry selectors, as in `r1.b2`."""
 
-from redwarp.ptx.isa.form import form
+from redwarp.ptx.isa.form import pure
 
 SOURCES = "atype=u32|s32 btype=u32|s32"
 TYPES = f"dtype=u32|s32 {SOURCES}"
@@ -13,10 +13,10 @@ SCALAR = (
 )
 
 FORMS = [
-    *(form("video", f"{syntax} second=add|min|max?", "~d, ~a, ~b, ~c?") for syntax in SCALAR),
-    form("vmad", f"vmad {TYPES} po? sat? scale=shr7|shr15?", "~d, ~a, ~b, ~c"),
+    *(pure("video", f"{syntax} second=add|min|max?", "~d, ~a, ~b, ~c?") for syntax in SCALAR),
+    pure("vmad", f"vmad {TYPES} po? sat? scale=shr7|shr15?", "~d, ~a, ~b, ~c"),
     *(
-        form("video.simd", f"{opcode}{parts} {rest}", "~d, ~a, ~b, ~c")
+        pure("video.simd", f"{opcode}{parts} {rest}", "~d, ~a, ~b, ~c")
         for parts in (2, 4)
         for opcode, rest in (
             *((opcode, f"{TYPES} finish=sat|add?") for opcode in (*ARITHMETIC, "vavrg")),

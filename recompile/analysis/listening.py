@@ -5,15 +5,16 @@ ones, which LLVM can overlap. The analysis ignores the order of instructions.
 """
 
 from collections import defaultdict
+from collections.abc import Hashable
 from enum import IntEnum
 
+from redwarp.ir.code import Op, registers_in
+from redwarp.ir.graph import reach
 from redwarp.ptx.tree import Address
-from redwarp.recompile.program import Op, Program, register_names
+from redwarp.recompile.program import Program
 
-LOADS = ("ld", "suld")
-ATOMICS = ("atom", "atom.cas")
 SPACES = ("global", "shared", "local", "param")
-CONTROL = " control"  # no register has this name, and one named like a space only adds flows
+CONTROL = "control"
 
 
 class Listening(IntEnum):
@@ -30,28 +31,23 @@ def listening(program: Program) -> Listening:
 def listening_of(op: Op) -> Listening:
     fields = op.kind.fields
     is_narrow = fields.get("scope") == "cta"
-    if op.operation == "fence":
+    if "fences" in op.effects:
         # A block's fence empties no cache, but orders a flag's load before those of its data.
         return Listening.RELAXED if is_narrow else Listening.BY_ACQUIRING
-    is_strong = op.operation in LOADS and (
-        "volatile" in fields or "order" in fields or fields.get("cache") == "cv"
-    )
-    if (
-        not (is_strong or (op.operation in ATOMICS and op.writes))
-        or fields.get("space", "global") != "global"
-    ):
+    is_strong = "observes" in op.effects and op.writes and not is_cached_globally(op)
+    if not is_strong or fields.get("space", "global") != "global":
         return Listening.NEVER
     acquires = fields.get("order") in ("acquire", "acq_rel") and not is_narrow
     return Listening.BY_ACQUIRING if acquires else Listening.RELAXED
 
 
 def is_cached_globally(op: Op) -> bool:
-    return op.operation in LOADS and op.kind.fields.get("cache") == "cg" and "nc" not in op.kind.fields
+    return "observes" in op.effects and op.kind.fields.get("cache") == "cg"
 
 
 def spaces_of(op: Op) -> list[str]:
     """The memory that it may read or write."""
-    if op.operation == "call":
+    if "calls" in op.effects:
         return list(SPACES)
     if "nc" in op.kind.fields or not any(isinstance(operand, Address) for operand in op.operands):
         return []
@@ -63,18 +59,16 @@ def polls_by_cache_operator(program: Program) -> bool:
     """Whether what a `.cg` load returns can decide a branch or an address, through registers or memory."""
     if any(is_cached_globally(op) for function in program.functions.values() for op in function.ops()):
         return True
-    pending = [name for op in program.kernel.ops() if is_cached_globally(op) for name in op.writes]
-    flows: dict[str, set[str]] = defaultdict(set)
-    for op in program.kernel.ops() if pending else ():
+    loaded: list[Hashable] = [
+        value for op in program.kernel.ops() if is_cached_globally(op) for value in op.writes
+    ]
+    flows: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for op in program.kernel.ops() if loaded else ():
         spaces = spaces_of(op)
-        results = [*op.writes, *([] if op.operation in LOADS else spaces)]
-        for name in (*register_names(op.sources), *([] if op.operation in ("st", "sust") else spaces)):
-            flows[name].update([CONTROL] if op.operation in ("call", "brx") else results)
-        for name in register_names([op.guard, *(at for at in op.sources if isinstance(at, Address))]):
-            flows[name].add(CONTROL)
-    reached = set(pending)
-    while pending:
-        fresh = flows[pending.pop()] - reached
-        reached |= fresh
-        pending += fresh
-    return CONTROL in reached
+        results: list[Hashable] = [*op.writes, *(spaces if "writes" in op.effects else ())]
+        for source in (*op.reads, *(spaces if "reads" in op.effects else ())):
+            flows[source] += results if op.effects.isdisjoint(("calls", "jumps")) else [CONTROL]
+        addresses = [at for at in op.sources if isinstance(at, Address)]
+        for value in registers_in([*addresses, op.guard] if op.guard else addresses):
+            flows[value].append(CONTROL)
+    return CONTROL in reach(loaded, flows.__getitem__)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from redwarp.errors import Refused
-from redwarp.ptx.tree import Integer
+from redwarp.ir.code import Op, Routine, constant
+from redwarp.ir.kinds import STACK_TOP
 from redwarp.recompile.abi import DEFAULT_STACK_BYTES, stack_limit
-from redwarp.recompile.analysis.flow import Block, components
-from redwarp.recompile.program import Op, Program, Routine, callees
+from redwarp.recompile.program import Calls, Program
 from redwarp.recompile.targets import Target
 
 # Under the default limit. Raising the limit adds as much to this.
@@ -40,27 +40,18 @@ class Stack(NamedTuple):
 NO_STACK = Stack(frozenset(), 0, 0, 0)
 
 
-def recursive_functions(program: Program) -> frozenset[str]:
-    nodes = {name: Block() for name in program.functions}
-    for name, function in program.functions.items():
-        nodes[name].successors = [nodes[callee] for callee in callees(function) if callee in nodes]
-    cycles = (part for part in components(nodes.values(), None) if part[1:] or part[0] in part[0].successors)
-    in_cycles = set().union(*cycles)
-    return frozenset(name for name, node in nodes.items() if node in in_cycles)
-
-
 def local_bytes(routine: Routine) -> int:
     return sum(variable.size for variable in routine.variables)
 
 
 def least_reserve(op: Op) -> int:
-    if op.operation == "stack_top" and isinstance(size := op.operands[1], Integer):
-        return size.value
+    if op.kind is STACK_TOP:
+        return constant(op.operands[1]) or 0
     return ALLOCA_BYTES if op.operation == "alloca" else 0
 
 
 def plan_stack(program: Program) -> Stack:
-    limit, recursive = stack_limit(program.variant), recursive_functions(program)
+    limit, recursive = stack_limit(program.variant), Calls(program).recursive
     if reserve := max(map(least_reserve, program.ops()), default=0):
         room = program.target.local_bytes - SPILL_BYTES - sum(map(local_bytes, program.routines()))
         reserve = max(reserve, min(reserve + limit - DEFAULT_STACK_BYTES, room // 2 if recursive else room))

@@ -1,16 +1,17 @@
 """Traces addresses back to the stack variable that they point into.
 
-Such a register holds only the offset from its variable, and an access through it is a `getelementptr`. LLVM
-can then keep the variable in registers, which an address that has been through integers prevents.
+Such a value is emitted as only the offset from its variable, and an access through it is a `getelementptr`.
+LLVM can then keep the variable in registers, which an address that has been through integers prevents.
 """
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple, TypeGuard
+from collections.abc import Collection
+from typing import NamedTuple
 
-from redwarp.ptx.tree import Register, Symbol
-from redwarp.recompile.program import Op
+from redwarp.ir.code import Op, Routine, Value, definition
+from redwarp.ir.kinds import PHI, UNDEFINED
+from redwarp.ptx.tree import TYPE_BITS, Operand, Symbol
 
-CARRYING = frozenset(("mov", "add.integer", "sub.integer", "cvta", "cvta.to"))
+ARITHMETIC = frozenset(("phi", "mov", "add.integer", "sub.integer", "cvta", "cvta.to"))
 
 
 class Base(NamedTuple):
@@ -18,55 +19,51 @@ class Base(NamedTuple):
     generic: bool
 
 
-def trace_stack_addresses(
-    writers: Mapping[str, list[Op | None]], variables: Collection[str]
-) -> dict[str, Base]:
-    bases: dict[str, Base] = {}
-    if not variables:
-        return bases
-    writers = {name: ops for name, ops in writers.items() if carries_address(ops[0])}
+def trace_stack_addresses(routine: Routine, variables: Collection[str]) -> dict[Operand, Base]:
+    """A first guess takes a phi for its first address. Then every guess that does not hold is dropped."""
+    bases: dict[Operand, Base] = {}
+
+    def base_of(operand: Operand) -> Base | None:
+        if isinstance(operand, Symbol) and operand.name in variables:
+            return Base(operand.name, False)
+        return bases.get(operand)
+
+    def choices(op: Op) -> list[Base | None]:
+        written = (
+            item for item in (op.sources if op.kind is PHI else op.otherwise) if not is_undefined(item)
+        )
+        return [*([] if op.kind is PHI else [derive(op, *map(base_of, op.sources))]), *map(base_of, written)]
+
+    ops = [op for op in routine.ops() if op.operation in ARITHMETIC and is_wide(op)] if variables else []
     size = -1
     while size != len(bases):
         size = len(bases)
-        for name, ops in writers.items():
-            if name not in bases and (
-                base := next(filter(None, (derive(op, bases, variables) for op in ops)), None)
-            ):
-                bases[name] = base
+        for op in ops:
+            if op.operands[0] not in bases and (base := next(filter(None, choices(op)), None)):
+                bases[op.operands[0]] = base
     while doubtful := [
-        name
-        for name, base in bases.items()
-        if any(derive(op, bases, variables) != base for op in writers[name])
+        op for op in ops if op.operands[0] in bases and set(choices(op)) != {bases[op.operands[0]]}
     ]:
-        for name in doubtful:
-            del bases[name]
+        for op in doubtful:
+            del bases[op.operands[0]]
     return bases
 
 
-def carries_address(op: Op | None) -> TypeGuard[Op]:
+def is_undefined(operand: Operand) -> bool:
+    return (op := definition(operand)) is not None and op.kind is UNDEFINED
+
+
+def is_wide(op: Op) -> bool:
+    result = op.operands[0]
     return (
-        op is not None
-        and op.operation in CARRYING
-        and op.kind.fields["type"] in ("b64", "u64", "s64")
-        and isinstance(op.operands[0], Register)
+        isinstance(result, Value)
+        and TYPE_BITS[result.type] == TYPE_BITS[op.kind.fields.get("type", "b64")] == 64
     )
 
 
-def derive(op: Op | None, bases: Mapping[str, Base], variables: Collection[str]) -> Base | None:
+def derive(op: Op, *found: Base | None) -> Base | None:
     """The base of the instruction's result, if it only moves an address or adds to one."""
-    if not carries_address(op):
-        return None
-    found = [
-        bases.get(source.name)
-        if isinstance(source, Register)
-        else Base(source.name, False)
-        if isinstance(source, Symbol) and source.name in variables
-        else None
-        for source in op.sources
-    ]
-    if op.operation == "add.integer" and found[0] is None:
-        found.reverse()
-    base, *others = found
+    base, *others = reversed(found) if op.operation == "add.integer" and found[0] is None else found
     if base is None or any(others):
         return None
     if op.operation.startswith("cvta"):

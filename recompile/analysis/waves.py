@@ -3,10 +3,8 @@
 import math
 
 from redwarp.recompile.abi import MAX_THREADS, Needs
-from redwarp.recompile.emit.lanes import WARP_SIZE, Lanes, LowerHalf, PairedWarps, Wave32
 from redwarp.recompile.program import Program
-
-MAX_UNPAIRED_THREADS = MAX_THREADS // 2
+from redwarp.recompile.targets import WARP_SIZE
 
 
 def declared_threads(program: Program) -> int | None:
@@ -22,20 +20,17 @@ def is_unpaired(program: Program) -> bool:
 
 def is_paired(program: Program) -> bool:
     """Whether two warps may share a wave."""
-    has_several_warps = (declared_threads(program) or MAX_THREADS) > WARP_SIZE
-    return program.target.wave_size > WARP_SIZE and has_several_warps and not is_unpaired(program)
+    return min(program.target.wave_size, max_threads(program)) > WARP_SIZE and not is_unpaired(program)
 
 
-def lanes_of(program: Program) -> type[Lanes]:
-    if program.target.wave_size == WARP_SIZE:
-        return Wave32
-    return PairedWarps if is_paired(program) else LowerHalf
+def may_unpair(program: Program) -> bool:
+    """Whether the largest block still fits a group when each warp has a wave to itself."""
+    return 2 * max_threads(program) <= MAX_THREADS
 
 
 def max_threads(program: Program) -> int:
     """The largest block that the program may launch."""
-    room = MAX_UNPAIRED_THREADS if is_unpaired(program) else MAX_THREADS
-    return min(room, declared_threads(program) or room)
+    return declared_threads(program) or MAX_THREADS
 
 
 def max_work_items(program: Program) -> int:

@@ -9,10 +9,16 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar, cast
 
+from redwarp.ptx.tree import TYPE_BITS
+
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE = "ptr", *(f"ptr addrspace({space})" for space in (1, 3, 4, 5))
 FLOAT_PACKING = {"half": "e", "float": "f", "double": "d"}
 SCALAR_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, LDS: 32, PRIVATE: 32}
 SCALAR_BITS |= dict.fromkeys((FLAT, GLOBAL, CONSTANT), 64)
+FLOAT_TYPES = {"f16": "half", "f32": "float", "f64": "double", "f16x2": "<2 x half>", "f32x2": "<2 x float>"}
+# PTX's other types are integers to LLVM: bf16, tf32 and fp8 among them.
+LLVM_TYPES = {name: f"i{bits}" for name, bits in TYPE_BITS.items()} | FLOAT_TYPES
+LLVM_TYPES |= {"u16x2": "<2 x i16>", "s16x2": "<2 x i16>"}
 EMPTY_NODE = "!{}"
 ROLLED_LOOP = "!0"
 PURE_INTRINSICS = ("llvm.amdgcn.mbcnt.", "llvm.canonicalize.")
@@ -232,18 +238,22 @@ class Cell:
 class Builder:
     def __init__(self, declarations: dict[str, str]) -> None:
         self.declarations = declarations
-        self.allocations: list[str] = []
+        self.allocations = ["entry:"]
         self.lines: list[str] = []
         self.pieces = [self.allocations, self.lines]
         self.count = 0
         self.computed: dict[str, str] = {}  # the names of results in the current block, by instruction
         self.remembered: dict[Hashable, object] = {}  # likewise, what took several instructions
-        self.rolled_loops: set[str] = set()  # the labels of loops that LLVM must not unroll
+        self.label = "entry"  # of the current block
 
     def text(self) -> str:
         return "\n".join(
             [line if line[-1] == ":" else "  " + line for piece in self.pieces for line in piece]
         )
+
+    def reserve_value(self, kind: str) -> Value:
+        self.count += 1
+        return Value(self, kind, f"%v{self.count}")
 
     def emit(self, kind: str, instruction: str) -> Value:
         self.count += 1
@@ -270,18 +280,11 @@ class Builder:
         self.lines.append(instruction)
 
     def reserve(self) -> list[str]:
-        """Leaves a gap here, for `inserting` to fill later."""
+        """Leaves a gap here, to be filled later."""
         gap: list[str] = []
         self.lines = []
         self.pieces += [gap, self.lines]
         return gap
-
-    @contextmanager
-    def inserting(self, gap: list[str]) -> Iterator[None]:
-        before = self.lines, self.computed, self.remembered
-        self.lines, self.computed, self.remembered = gap, {}, {}
-        yield
-        self.lines, self.computed, self.remembered = before
 
     def allocate(self, kind: str, align: int = 0) -> Value:
         """Stack space in the entry block, so that loops do not grow the stack."""
@@ -357,18 +360,15 @@ class Builder:
 
     def start(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self.computed, self.remembered = {}, {}
-
-    def loop_note(self, label: str) -> str:
-        return f", !llvm.loop {ROLLED_LOOP}" if label in self.rolled_loops else ""
+        self.label, self.computed, self.remembered = label, {}, {}
 
     def jump(self, label: str) -> None:
-        self.lines.append(f"br label %{label}{self.loop_note(label)}")
+        self.lines.append(f"br label %{label}")
 
     def branch(self, condition: Value, label: str) -> None:
         """Goes to `label` if the condition holds, and else on in a new block."""
         onward = self.new_label()
-        self.lines.append(f"br {condition}, label %{label}, label %{onward}{self.loop_note(label)}")
+        self.lines.append(f"br {condition}, label %{label}, label %{onward}")
         self.start(onward)
 
     @contextmanager

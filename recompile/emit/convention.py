@@ -4,10 +4,10 @@ After the trailer and the thread's state, each parameter is one integer of its s
 back as a structure of such. Large and unsized ones are passed as the address of the caller's variable.
 """
 
+from redwarp.ir.kinds import Malformed
 from redwarp.ptx.tree import TYPE_BITS, Operand, Register, Signature, Sink, Symbol, Variable
 from redwarp.recompile.emit.builder import PRIVATE, Value, global_name
 from redwarp.recompile.emit.frame import Frame
-from redwarp.recompile.program import Malformed
 
 LARGEST_BY_VALUE = 64
 
@@ -41,10 +41,6 @@ def return_type(signature: Signature) -> str:
 def allocate(frame: Frame, variable: Variable) -> Value:
     # Words, not bytes: LLVM can then keep an array that is indexed at run time in registers.
     return frame.ir.allocate(f"[{-(-variable.size // 4)} x i32]", max(variable.align, 4))
-
-
-def operand_of(formal: Variable) -> Operand:
-    return Register(formal.name, formal.type) if formal.space == "reg" else Symbol(formal.name)
 
 
 def take(frame: Frame, operand: Operand, formal: Variable) -> Value:
@@ -82,16 +78,20 @@ def enter(frame: Frame) -> str:
         parameters.append(Value(frame.ir, passed_type(formal), f"%parameter{index}"))
         if by_address(formal):
             frame.spaces.stack[formal.name] = parameters[-1]
+        elif formal.space == "reg":
+            frame.arguments[index] = parameters[-1]
         else:
-            give(frame, operand_of(formal), parameters[-1])
+            give(frame, Symbol(formal.name), parameters[-1])
     return f"{return_type(signature)} {function_name(frame.routine.name)}({', '.join(map(str, parameters))})"
 
 
-def leave(frame: Frame) -> None:
-    signature = frame.routine.signature
+def leave(frame: Frame, registers: tuple[Operand, ...]) -> None:
+    signature, in_registers = frame.routine.signature, iter(registers)
+    if frame.stack_on_entry:
+        frame.thread_state("stack").store(frame.stack_on_entry)
     results = Value(frame.ir, return_type(signature), "poison")
     for index, formal in enumerate(returned(signature)):
-        value = take(frame, operand_of(formal), formal)
+        value = take(frame, next(in_registers) if formal.space == "reg" else Symbol(formal.name), formal)
         results = frame.ir.emit(results.type, f"insertvalue {results}, {value}, {index}")
     frame.ir.do("ret void" if results.type == "void" else f"ret {results}")
 

@@ -3,6 +3,8 @@
 import math
 import struct
 
+from redwarp.ir.code import Routine, bits_type
+from redwarp.ir.kinds import Malformed
 from redwarp.ptx.tree import (
     TYPE_BITS,
     Address,
@@ -16,14 +18,21 @@ from redwarp.ptx.tree import (
     Symbol,
 )
 from redwarp.recompile.analysis.stack_addresses import Base, trace_stack_addresses
-from redwarp.recompile.analysis.waves import lanes_of
-from redwarp.recompile.emit.builder import CONSTANT, FLOAT_PACKING, PRIVATE, Builder, Value, bits_of
+from redwarp.recompile.emit.builder import (
+    CONSTANT,
+    FLOAT_PACKING,
+    LLVM_TYPES,
+    PRIVATE,
+    ROLLED_LOOP,
+    Builder,
+    Value,
+    bits_of,
+)
+from redwarp.recompile.emit.lanes import lanes_of
 from redwarp.recompile.emit.launch import Launch
-from redwarp.recompile.emit.registers import LLVM_TYPES, Registers
 from redwarp.recompile.emit.spaces import Spaces, plain_space
 from redwarp.recompile.emit.specials import Thread, read_special
 from redwarp.recompile.emit.unit import Unit
-from redwarp.recompile.program import Malformed, Routine, constant_registers, definitions
 
 # Every function is passed the trailer, and these words of its thread.
 THREAD_STATE = {"missed": 0, "exited": 4, "stack": 8, "stack_end": 12}
@@ -35,7 +44,7 @@ class Frame:
         self.unit = unit
         self.routine = routine
         self.ir = Builder(unit.declarations)
-        self.registers = Registers(self.ir)
+        self.values: dict[Operand, Value] = {}  # for a traced stack address, its offset
         self.lanes = lanes_of(unit.program)(self.ir)
         self.launch = Launch(self.ir, Value(self.ir, CONSTANT, "%trailer"), unit.program)
         self.thread = Value(self.ir, PRIVATE, "%thread")
@@ -44,18 +53,18 @@ class Frame:
         if not routine.is_kernel:
             formals = (*routine.signature.parameters, *routine.signature.results)
             self.variables |= {formal.name: formal for formal in formals if formal.space == "param"}
-        writers = definitions(routine)
-        self.constants = constant_registers(writers)
-        self.bases = trace_stack_addresses(writers, self.variables)
-        self.indirect = self.constants.keys() | self.bases.keys()
-        self.labels: dict[str, str] = {}
+        self.bases = trace_stack_addresses(routine, self.variables)
+        self.labels = {block: self.ir.new_label() for block in routine.blocks}
+        self.block = routine.entry  # the one that is being lowered
+        self.arguments: dict[int, Value] = {}  # a function's that are in registers, by their number
+        self.stack_on_entry: Value | None = None  # if the function has to give back what `alloca` took
 
-    def label(self, name: str) -> str:
-        if name not in self.labels:
-            self.labels[name] = self.ir.new_label()
-            if name in self.routine.rolled_loops:
-                self.ir.rolled_loops.add(self.labels[name])
-        return self.labels[name]
+    def go_to(self, branch: str) -> None:
+        """Ends the current block. `branch` has a `{}` for each of its successors."""
+        block, graph = self.block, self.routine.graph
+        is_rolled = any(other.is_rolled and graph.is_back_edge(block, other) for other in block.successors)
+        labels = (f"label %{self.labels[other]}" for other in block.successors)
+        self.ir.do(branch.format(*labels) + f", !llvm.loop {ROLLED_LOOP}" * is_rolled)
 
     def thread_state(self, name: str) -> Value:
         return self.thread.offset(THREAD_STATE[name])
@@ -70,7 +79,7 @@ class Frame:
     def read(self, operand: Operand, kind: str, *, cut: bool = False) -> Value:
         """The operand as a value of a PTX type. With `cut`, a register may be wider than that."""
         wanted, bits = LLVM_TYPES[kind], TYPE_BITS[kind]
-        if type(operand) is Register:
+        if isinstance(operand, Register):
             value = self.register_value(operand)
             if value.type == wanted:
                 return value
@@ -100,27 +109,30 @@ class Frame:
         return value.bitcast(wanted)
 
     def register_value(self, register: Register) -> Value:
-        if register.name not in self.indirect:
-            return self.registers.known.get(register.name) or self.registers.get(register)
-        if setting := self.constants.get(register.name):
-            return self.read(setting.operands[1], setting.kind.fields["type"])
-        base = self.bases[register.name]
+        base = self.bases.get(register)
+        if base is None:
+            return self.values[register]
         address = self.stack_pointer(register, base).cast("ptrtoint", "i32").resize(64)
         return self.spaces.to_generic("local", address) if base.generic else address
 
     def stack_pointer(self, register: Register, base: Base) -> Value:
-        return self.spaces.stack[base.variable].offset(self.registers.get(register).as_integer().resize(32))
+        return self.spaces.stack[base.variable].offset(self.values[register].as_integer().resize(32))
 
     def read_offset(self, operand: Operand) -> Value:
         """Like `read`, but gives a traced stack address as the offset from its variable."""
         if isinstance(operand, Symbol) and operand.name in self.variables:
             return self.ir.constant("i64", operand.offset)
-        if isinstance(operand, Register) and operand.name in self.bases:
-            return self.registers.get(operand).as_integer()
-        return self.read(operand, "b64")
+        return self.values[operand].as_integer() if operand in self.bases else self.read(operand, "b64")
+
+    def carried(self, source: Operand, into: Register) -> Value:
+        """A source of a phi, or what a guarded instruction gives otherwise."""
+        if into in self.bases:
+            return self.read_offset(source).bitcast(LLVM_TYPES[into.type])
+        kind = into.type if isinstance(source, Register) else bits_type(into)
+        return self.read(source, kind).bitcast(LLVM_TYPES[into.type])
 
     def write(self, operand: Operand, value: Value, kind: str, *, extend: bool = False) -> None:
-        if type(operand) is not Register:
+        if not isinstance(operand, Register):
             if type(operand) is Sink:
                 return
             raise Malformed(f"a destination register of type .{kind} is expected")
@@ -128,7 +140,7 @@ class Frame:
             check_width(operand, kind, extend)
             value = value.as_integer().resize(TYPE_BITS[operand.type], signed=kind[0] == "s")
         assert bits_of(value.type) == TYPE_BITS[operand.type], f"{value} is no .{kind}"
-        self.registers.set(operand, value)
+        self.values[operand] = value
 
     def pointer(self, operand: Operand, space: str, *, to_words: bool = False) -> Value:
         """With `to_words`, the address is known to be a multiple of 4."""
@@ -139,19 +151,19 @@ class Frame:
             return self.spaces.variable_pointer(base, operand.offset)
         if base is None:
             return self.spaces.pointer(space, self.ir.constant("i64", operand.offset))
-        traced = self.bases.get(base.name)
+        traced = self.bases.get(base)
         if traced and (space == "generic" if traced.generic else space in ("local", "param")):
             if not to_words:
                 return self.stack_pointer(base, traced).offset(operand.offset)
             # LLVM keeps an array in registers only if it sees the index of an element.
-            index = (self.registers.get(base).as_integer().resize(32) + operand.offset).apply("ashr", 2)
+            index = (self.values[base].as_integer().resize(32) + operand.offset).apply("ashr", 2)
             return self.ir.emit(PRIVATE, f"getelementptr i32, {self.spaces.stack[traced.variable]}, {index}")
         return self.spaces.pointer(space, self.register_value(base).as_integer(), operand.offset)
 
 
 def check_width(register: Register, kind: str, may_be_wider: bool) -> None:
     if not may_be_wider or TYPE_BITS[register.type] < TYPE_BITS[kind]:
-        raise Malformed(f"the .{register.type} register {register.name.split()[-1]} does not fit .{kind}")
+        raise Malformed(f"the .{register.type} register {register.name} does not fit .{kind}")
 
 
 def float_bits(number: float, kind: str) -> int:

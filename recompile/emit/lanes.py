@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 
+from redwarp.recompile.analysis.waves import is_paired
 from redwarp.recompile.emit.builder import Builder, Cell, Value
-
-WARP_SIZE = 32
+from redwarp.recompile.program import Program
+from redwarp.recompile.targets import WARP_SIZE
 
 
 class Lanes(ABC):
@@ -130,3 +131,9 @@ class PairedWarps(Lanes):
 
 def wave_ballot(condition: Value) -> Value:
     return condition.ir.call("i64", "llvm.amdgcn.ballot.i64", condition)
+
+
+def lanes_of(program: Program) -> type[Lanes]:
+    if program.target.wave_size == WARP_SIZE:
+        return Wave32
+    return PairedWarps if is_paired(program) else LowerHalf

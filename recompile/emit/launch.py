@@ -3,8 +3,8 @@
 from redwarp.recompile.abi import MAX_GRID_YZ, SMALL_GRID_BLOCKS, SMALL_GRID_THREADS, TRAILER, Variant
 from redwarp.recompile.analysis.waves import is_unpaired, max_threads
 from redwarp.recompile.emit.builder import Builder, Value
-from redwarp.recompile.emit.lanes import WARP_SIZE
 from redwarp.recompile.program import Program
+from redwarp.recompile.targets import WARP_SIZE
 
 MAX_GRID_X, MAX_BLOCK_Z = (1 << 31) - 1, 64
 

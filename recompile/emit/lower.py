@@ -4,22 +4,24 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from redwarp.ir.code import Block, Op, Routine, items_of
+from redwarp.ir.kinds import Kind, Malformed, Unsupported
 from redwarp.ptx.isa.form import Slot
-from redwarp.ptx.tree import TYPE_BITS, Integer, Label, Operand, Pair, Register
+from redwarp.ptx.tree import TYPE_BITS, Integer, Operand, Pair
 from redwarp.recompile.abi import TRAILER_SIZE
 from redwarp.recompile.emit import convention
-from redwarp.recompile.emit.builder import CONSTANT, ROLLED_LOOP, Value, global_name
+from redwarp.recompile.emit.anchors import Anchors
+from redwarp.recompile.emit.builder import CONSTANT, LLVM_TYPES, ROLLED_LOOP, Value, global_name
 from redwarp.recompile.emit.frame import RETURN_LABEL, THREAD_STATE, Frame
-from redwarp.recompile.emit.rules.barrier import leave_barriers, prepare_barriers
+from redwarp.recompile.emit.rules.barrier import prepare_barriers
 from redwarp.recompile.emit.rules.registry import RULES, Result, Step
-from redwarp.recompile.emit.rules.stack import check_depth, giving_back, prepare_reserve
+from redwarp.recompile.emit.rules.stack import check_depth, prepare_reserve
 from redwarp.recompile.emit.unit import Unit
 from redwarp.recompile.llvm.workarounds import attributor
-from redwarp.recompile.program import Kind, Malformed, Op, Routine, Unsupported, blaming, items_of
+from redwarp.recompile.program import blaming
 
 # These take registers that are wider than their type.
 WIDENING_OPCODES = frozenset(("ld", "ldu", "st", "cvt"))
-JUMPS = frozenset(("bra", "ret"))
 FLUSH_DENORMALS = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 
@@ -56,11 +58,9 @@ def lower_kernel(unit: Unit) -> str:
     prepare_reserve(frame)
     prepare_barriers(frame)
     lower_body(frame)
-    leave_barriers(frame)
-    if unit.watches_masks:
+    if unit.program.watched:
         frame.library_call("warps", "void", "check_missed", frame.thread_state("missed").load("i32"))
     ir.do("ret void")
-    frame.registers.finish()
     block = f"{CONSTANT} byref([{unit.trailer_offset + TRAILER_SIZE} x i8]) align 16 %arguments"
     head = f"{global_name(frame.routine.name)}({block}) #0"
     if unit.program.block and not frame.launch.unpaired:
@@ -73,43 +73,68 @@ def lower_function(unit: Unit, routine: Routine) -> str:
     head = convention.enter(frame)
     if routine.name in unit.stack.recursive:
         check_depth(frame)
-    with giving_back(frame):
-        lower_body(frame)
-    convention.leave(frame)
-    frame.registers.finish()
+    if any(op.operation == "alloca" for op in routine.ops()):
+        frame.stack_on_entry = frame.thread_state("stack").load("i32")
+    lower_body(frame)
+    result = convention.return_type(routine.signature)
+    frame.ir.do("ret void" if result == "void" else f"ret {result} zeroinitializer")
     return f"define internal {head} #1 {{\n{frame.ir.text()}\n}}"
 
 
 def lower_body(frame: Frame) -> None:
-    for variable in frame.routine.variables:
+    """Leaves the builder in the block to which a thread goes when it ends."""
+    ir, routine, anchors = frame.ir, frame.routine, Anchors(frame)
+    for variable in routine.variables:
         frame.spaces.stack[variable.name] = convention.allocate(frame, variable)
-    for item in frame.routine.body:
-        if isinstance(item, Label):
-            fall_into(frame, frame.label(item.name))
-            continue
+    phis = {
+        phi: ir.reserve_value(LLVM_TYPES[phi.writes[0].type])
+        for block in routine.blocks
+        for phi in block.phis
+    }
+    entries: dict[Op, list[str]] = {phi: [] for phi in phis}
+    gaps: dict[Block, list[str]] = {}
+    ir.jump(frame.labels[routine.entry])
+    for block in routine.blocks:
+        frame.block = block
+        ir.start(frame.labels[block])
+        gaps[block] = ir.reserve()
+        frame.values |= {phi.writes[0]: phis[phi] for phi in block.phis}
         try:
-            (lower_op if item.guard is None or item.operation in JUMPS else lower_guarded)(frame, item)
+            for op in block.ops:
+                if op.guard:
+                    anchors.end_run()
+                (lower_guarded if op.guard else lower_op)(frame, op)
+                anchors.run.append(op)
+            anchors.end_run()
+            for successor in (other for other in block.successors if other.phis):
+                place = 1 + successor.origins.index(block)
+                for op in successor.phis:
+                    entries[op].append(
+                        f"[ {frame.carried(op.operands[place], op.writes[0]).text}, %{ir.label} ]"
+                    )
+            if block.end:
+                lower_op(frame, op := block.end)
+            else:
+                frame.go_to("br {}")
         except (Malformed, Unsupported) as problem:
-            raise blaming(problem, item.file, item.line, frame.unit.program.kernel.name) from None
-    fall_into(frame, RETURN_LABEL)
-
-
-def fall_into(frame: Frame, label: str) -> None:
-    frame.registers.save()
-    frame.ir.jump(label)
-    frame.ir.start(label)
-    frame.registers.forget()
+            raise blaming(problem, op.file, op.line, frame.unit.program.kernel.name) from None
+    for block, gap in gaps.items():
+        gap += (f"{phis[phi].text} = phi {phis[phi].type} {', '.join(entries[phi])}" for phi in block.phis)
+    ir.start(RETURN_LABEL)
 
 
 def lower_guarded(frame: Frame, op: Op) -> None:
+    """A branch, not a select: a guarded load must not touch memory."""
     assert op.guard
-    # A branch, not a select: a guarded load must not touch memory.
-    condition = frame.read(op.guard, "pred")
-    frame.registers.save()
-    with frame.ir.when(condition):
+    ir, condition = frame.ir, frame.read(op.guard, "pred")
+    otherwise, skipping = list(map(frame.carried, op.otherwise, op.writes)), ir.label
+    with ir.when(condition):
         lower_op(frame, op)
-        frame.registers.save()
-    frame.registers.forget()
+        results, doing = [frame.carried(value, value) for value in op.writes], ir.label
+    for value, result, other in zip(op.writes, results, otherwise, strict=True):
+        frame.values[value] = ir.emit(
+            result.type, f"phi {result.type} [ {result.text}, %{doing} ], [ {other.text}, %{skipping} ]"
+        )
 
 
 class Plan(NamedTuple):
@@ -125,18 +150,15 @@ class Plan(NamedTuple):
 @functools.lru_cache(maxsize=1 << 14)
 def plan_of(kind: Kind) -> Plan:
     start = int(kind.form.has_destination and kind.slots[0].shape != "any")
-    opcode = kind.form.opcode
-    sees_lanes = opcode == "atom" or (
-        opcode == "ld" and ("volatile" in kind.fields or "order" in kind.fields)
-    )
+    opcode, sees_lanes = kind.form.opcode, "observes" in kind.form.effects
     return Plan(RULES[kind.form.operation], start, kind.slots[start:], opcode in WIDENING_OPCODES, sees_lanes)
 
 
 def lower_op(frame: Frame, op: Op) -> None:
     operands = op.operands
-    if op.writes and op.writes[0] in frame.bases and isinstance(operands[0], Register):
+    if frame.bases and op.writes and op.writes[0] in frame.bases:
         offset, *added = map(frame.read_offset, op.sources)
-        frame.registers.set(operands[0], offset.apply(op.kind.form.opcode, added[0]) if added else offset)
+        frame.values[op.writes[0]] = offset.apply(op.kind.form.opcode, added[0]) if added else offset
         return
     rule, start, slots, widening, sees_lanes = plan_of(op.kind)
     sources: list[Value | list[Value] | Operand | int] = []
@@ -146,8 +168,9 @@ def lower_op(frame: Frame, op: Op) -> None:
             sources.append(frame.read(operand, slot.type, cut=widening))
         else:
             sources.append(read(frame, op, slot, operand, widening))
-    if op.watched:
-        missed, mask = frame.thread_state("missed"), frame.read(operands[-1], "b32")
+    if op.effects & frame.unit.program.watched:
+        mask = frame.read(operands[-1] if "syncs_mask" in op.effects else Integer(-1), "b32")
+        missed = frame.thread_state("missed")
         missed.store(missed.load("i32") | mask & ~frame.lanes.active())
     if sees_lanes:
         frame.lanes.keep_together()

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from redwarp.recompile.emit.builder import Value
 from redwarp.recompile.emit.frame import Frame
-from redwarp.recompile.emit.lanes import WARP_SIZE
-from redwarp.recompile.targets import Has
+from redwarp.recompile.targets import WARP_SIZE, Has
 
 ROW = 16
 ALL_ROWS = ALL_BANKS = 0xF

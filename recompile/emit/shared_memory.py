@@ -9,8 +9,6 @@ from redwarp.recompile.emit.builder import FLAT, GLOBAL, LDS, Value
 from redwarp.recompile.emit.launch import Launch
 
 DYNAMIC_ALIGN = 16
-# What sm_80 sets aside in each block, and cooperative groups use. Only kernels that ask for it get it.
-RESERVED_SHARED = Variable(" reserved", "shared", "b8", size=1024, align=16, line=0)
 
 
 def align_up(size: int, alignment: int) -> int:

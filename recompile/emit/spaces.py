@@ -4,12 +4,12 @@ Global and constant addresses are the GPU's own. Shared and local ones are 32-bi
 a kernel's parameter is its offset in the argument block.
 """
 
+from redwarp.ir.kinds import Malformed, Unsupported
 from redwarp.ptx.tree import Symbol, Variable
 from redwarp.recompile.emit.builder import CONSTANT, FLAT, GLOBAL, PRIVATE, Value, global_name
 from redwarp.recompile.emit.launch import Launch
 from redwarp.recompile.emit.shared_memory import InArena, InLds, SharedMemory
 from redwarp.recompile.emit.unit import Unit
-from redwarp.recompile.program import Malformed, Unsupported
 
 WIDE_POINTERS = {"generic": FLAT, "global": GLOBAL, "const": CONSTANT}
 

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from redwarp.ir.kinds import Unsupported
 from redwarp.recompile.abi import STEADY_TICK_FRACTION_BITS
 from redwarp.recompile.emit.builder import Value
-from redwarp.recompile.emit.lanes import WARP_SIZE, Lanes
+from redwarp.recompile.emit.lanes import Lanes
 from redwarp.recompile.emit.launch import Launch
-from redwarp.recompile.emit.shared_memory import RESERVED_SHARED
 from redwarp.recompile.emit.unit import Unit
-from redwarp.recompile.program import Unsupported
+from redwarp.recompile.program import RESERVED_SHARED
+from redwarp.recompile.targets import WARP_SIZE
 
 WARPS_PER_MULTIPROCESSOR = 48
 

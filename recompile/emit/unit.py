@@ -4,11 +4,10 @@ from functools import cached_property
 
 from redwarp.ptx.module import layout
 from redwarp.recompile.abi import Needs, Variant
-from redwarp.recompile.analysis.barriers import plan_barriers
 from redwarp.recompile.analysis.listening import Listening, listening
 from redwarp.recompile.analysis.stack import plan_stack
 from redwarp.recompile.emit.shared_memory import SharedLayout, align_up
-from redwarp.recompile.program import Program, routines_reaching
+from redwarp.recompile.program import Program
 
 
 class Unit:
@@ -27,13 +26,10 @@ class Unit:
         self.variable_numbers = {
             variable.name: number for number, variable in enumerate(self.module.variables)
         }
-        self.barriers = plan_barriers(program)
         self.shared_in_arena = Variant.SHARED_IN_GLOBAL in program.variant
         self.shared = SharedLayout(
-            program.shared_variables.values(), self.barriers.lds_bytes, self.shared_in_arena
+            program.shared_variables.values(), program.barrier_bytes, self.shared_in_arena
         )
-        self.exiting = routines_reaching(program, lambda op: op.operation == "exit")
-        self.watches_masks = any(op.watched for op in program.ops())
         self.declarations: dict[str, str] = {}
         self.library: set[str] = set()  # the files of the device library that are called
 

@@ -1,12 +1,12 @@
 """Finds clang and lld: those of the pinned `ziglang` wheel, unless REDWARP_CLANG names another clang."""
 
-import os
 import re
 import shutil
 import signal
 from importlib.util import find_spec
 from pathlib import Path
 
+from redwarp import configuration
 from redwarp.errors import ToolchainError
 
 # In the text of a ToolchainError: failures that are not the kernel's.
@@ -15,7 +15,7 @@ OUT_OF_MEMORY = re.compile("out of memory|bad_alloc|OutOfMemory", re.IGNORECASE)
 
 
 def other_clang() -> Path | None:
-    name = os.environ.get("REDWARP_CLANG")
+    name = configuration.CLANG.get()
     if not name:
         return None
     found = shutil.which(name)

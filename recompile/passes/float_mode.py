@@ -6,15 +6,10 @@ for it, and the others are of the few kinds that can switch the mode around them
 
 from collections import Counter
 
-from redwarp.recompile.program import Kind, Program
+from redwarp.ir.kinds import Kind
+from redwarp.recompile.program import Program
 
 SINGLE_TYPES = {"f32", "f32x2", "bf16", "bf16x2"}
-SWITCHING = ("arithmetic", "arithmetic.mixed")
-# These move bits, give the same for a denormal as for zero, or leave denormals unspecified.
-INDIFFERENT = {
-    *("mov", "mov.vector", "ld", "st", "selp", "sign", "copysign", "testp", "cvt.from_integer", "cvt.to_fp8"),
-    *("sin.approx", "cos.approx", "tanh.approx"),
-}
 
 
 def choose_float_mode(program: Program) -> None:
@@ -25,7 +20,7 @@ def choose_float_mode(program: Program) -> None:
             continue
         if "ftz" in fields and not fields["type"].startswith("bf16"):
             flushing += count
-        elif kind.form.operation in SWITCHING and "sat" not in fields:
+        elif "switches_mode" in kind.effects and "sat" not in fields:
             keeping += count
         elif not is_indifferent(kind):
             return
@@ -33,12 +28,13 @@ def choose_float_mode(program: Program) -> None:
 
 
 def is_indifferent(kind: Kind) -> bool:
-    fields, operation = kind.fields, kind.form.operation
-    if operation in INDIFFERENT or kind.form.meeting or kind.form.opcode in ("tex", "tld4"):
+    """Whether its result is right in either mode. For atomics and conversions, the modifiers decide."""
+    fields = kind.fields
+    if "any_denormals" in kind.effects:
         return True
-    if operation == "atom":
+    if "writes" in kind.effects:
         return fields["type"] == "f32" and fields.get("space") == "global"
-    if operation not in ("cvt.float", "cvt.to_integer"):
+    if kind.form.opcode != "cvt":
         return False
     if "whole" in fields:
         return fields["whole"] in ("rni", "rzi")

@@ -3,136 +3,134 @@
     dispatch:  every lane jumps to where it stopped, and runs until it has to wait
     latch:     all lanes are together; those whose partners have all come do their warp operation
 
-A lane stops at each warp operation and barrier, at the end of each lap of a loop that waits, and on leaving
-the region. All copies of an operation become one, in the latch.
+A lane stops at each warp operation and barrier, at the end of each iteration of a loop that waits, and on
+leaving the region. All copies of an operation become one, in the latch. A lane that stops parks its live
+registers, so that the loop carries no more of them than the fullest place needs.
 """
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import replace
 
+from redwarp.ir.code import Block, Op, Routine, Value, constant
+from redwarp.ir.kinds import SWITCH, Malformed, internal
+from redwarp.ir.ssa import Liveness, rewiring
 from redwarp.ptx.tree import Integer, Operand, Pair, Register, Sink
-from redwarp.recompile.analysis.flow import Block
-from redwarp.recompile.program import OPAQUE, READY, Op
+from redwarp.recompile.analysis.conflicts import sync_key
+from redwarp.recompile.passes.parking import OPAQUE, InRegisters, InScratch, Parked
 
+# Whether every live lane of the mask has the same wish.
+READY = internal("ready", "p:pred, wish:u32, mask:b32", does="crosses varies stops")
+Edge = tuple[Block, Block]
 WHOLE_WARP = Integer(0xFFFFFFFF)
 WHOLE_WAVE = 1 << 30  # marks the wish for a barrier, which a wave joins as one
-SPELLING_ONLY = ("cta", "aligned")
-
-
-def meeting_key(site: Op) -> Hashable:
-    """Equal for the instructions that PTX lets lanes meet at."""
-    if site.kind.form.meeting == "aligned":
-        return site
-    fields = frozenset(item for item in site.kind.fields.items() if item[0] not in SPELLING_ONLY)
-    number = site.sources[0] if site.kind.form.meeting == "barrier" else None
-    return site.operation, fields, len(site.operands), number if isinstance(number, Integer) else None
 
 
 class Scheduler:
-    def __init__(self, model: Op, prefix: str) -> None:
-        self.make = model.beside
-        self.prefix = prefix
-        self.place, self.next_place, self.wish = (
-            self.register(name, "u32") for name in ("place", "next", "wish")
-        )
-        self.mask = self.register("mask", "b32")
-        self.ready, self.turn = self.register("ready", "pred"), self.register("turn", "pred")
-        self.dispatch = Block(choice=self.next_place)
+    def __init__(
+        self, model: Op, liveness: Liveness, region: set[Block], park: InRegisters | InScratch
+    ) -> None:
+        self.make, self.move, self.liveness, self.park = model.beside, model.move, liveness, park
+        self.changing = {value for block in region for op in block.ops for value in op.writes}
+        self.place, self.next_place, self.wish = (Value(name, "u32") for name in ("place", "next", "wish"))
+        self.mask, self.ready = Value("mask", "b32"), Value("ready", "pred")
+        self.dispatch = Block(end=self.make(SWITCH, self.next_place))
         self.latch = Block([self.make(READY, self.ready, self.wish, self.mask)], [self.dispatch])
-        # Pinned in place, this keeps LLVM from merging the loop with one around it.
+        # This keeps LLVM from merging the loop with one around it.
         self.entrance = Block([self.make(OPAQUE, self.next_place, self.place)], [self.dispatch])
-        self.places = {self.latch: 0}
+        self.dispatch.successors = [self.latch]
+        self.places: dict[Block, tuple[int, Parked]] = {}
         self.created = [self.dispatch, self.latch, self.entrance]
 
-    def register(self, name: str, kind: str) -> Register:
-        return Register(self.prefix + name, kind)
-
-    def stop(self, resume: Block, via: Block, wish: int = 0, mask: Operand | None = None) -> Block:
-        """A block that has the lane go on at `resume` once its wish is granted."""
-        place = self.places.setdefault(resume, len(self.places))
+    def stop(self, block: Block, via: Block, wish: int = 0, mask: Operand | None = None) -> Block:
+        """A block that has the lane go on at `block` once its wish is granted."""
+        if block not in self.places:
+            live = (value for value in self.liveness.at(block) if value in self.changing)
+            parked = self.park([value for value in live if not self.liveness.setting(value)])
+            self.places[block] = len(self.dispatch.successors), parked
+            self.created.append(Block(parked.restores, [block]))
+            self.dispatch.successors.append(self.created[-1])
+        place, parked = self.places[block]
         settings = ((self.place, Integer(place)), (self.wish, Integer(wish)), (self.mask, mask or Integer(0)))
-        self.created.append(Block([self.make("mov.b32", *setting) for setting in settings], [via]))
-        return self.created[-1]
+        self.created.append(stop := Block([*(self.move(*pair) for pair in settings), *parked.saves], [via]))
+        self.liveness.live[stop] = self.liveness.live[block]
+        return stop
 
     def wait_at(self, block: Block, wish: int, before: list[Op], after: list[Op]) -> None:
-        site = block.ops[0]
-        resume = Block(after, block.successors)
-        self.created.append(resume)
-        mask = site.operands[-1] if site.kind.form.meeting == "masked" else WHOLE_WARP
+        site, *copies = block.ops
+        self.created.append(resume := Block(after + copies, block.successors))
+        self.liveness.live[resume] = self.liveness.live[block]
+        mask = site.operands[-1] if "syncs_mask" in site.effects else WHOLE_WARP
         block.ops, block.successors = before, [self.stop(resume, self.latch, wish, mask)]
 
     def merge(self, sites: list[Block], wish: int) -> None:
         first = sites[0].ops[0]
-        if first.kind.form.meeting == "aligned":
+        if "syncs_warp" in first.effects:
             self.wait_at(sites[0], wish, [], [first])
             return
-        slots = first.kind.slots[: len(first.operands)]
-        outputs = len(first.destinations)
-        operands: list[Operand] = [self.register(f"{wish} {slot.name}", slot.type) for slot in slots]
+        slots, outputs = first.kind.slots[: len(first.operands)], first.kind.destination_count
+        operands: list[Operand] = [Value(slot.name, slot.type) for slot in slots]
         for index in range(outputs, len(slots)):
-            if (
-                isinstance(first.operands[index], Integer)
-                and len({b.ops[0].operands[index] for b in sites}) == 1
-            ):
-                operands[index] = first.operands[index]
+            number, *others = {constant(block.ops[0].operands[index]) for block in sites}
+            if number is not None and not others:
+                operands[index] = Integer(number)
         if outputs and slots[0].second:
-            operands[0] = Pair(operands[0], self.register(f"{wish} second", slots[0].second.type))
+            operands[0] = Pair(operands[0], Value("second", slots[0].second.type))
         for block in sites:
             site = block.ops[0]
-            before = [
-                op for pair in zip(operands[outputs:], site.sources, strict=True) for op in moves(site, *pair)
-            ]
-            self.wait_at(block, wish, before, moves(site, site.operands[0], operands[0]) if outputs else [])
+            pairs = zip(operands[outputs:], site.sources, strict=True)
+            before = [site.move(merged, source) for merged, source in pairs if isinstance(merged, Value)]
+            self.wait_at(block, wish, before, results(site, site.operands[0], operands[0]) if outputs else [])
+        turn = Value("turn", "pred")
         self.latch.ops += [
-            self.make("setp.eq.and.u32", self.turn, self.wish, Integer(wish), self.ready),
-            replace(first, operands=tuple(operands), guard=self.turn),
+            self.make("setp.eq.and.u32", turn, self.wish, Integer(wish), self.ready),
+            first.beside(first.kind, *operands, guard=turn),
         ]
 
     def finish(self) -> None:
-        self.dispatch.successors = list(self.places)
         self.latch.ops += [
-            self.make("selp.u32", self.next_place, self.place, Integer(self.places[self.latch]), self.ready),
+            self.make("selp.u32", self.next_place, self.place, Integer(0), self.ready),
             # Hides the choice, or LLVM would thread each path to its target and out of the loop.
             self.make(OPAQUE, self.next_place, self.next_place),
         ]
 
 
-def moves(site: Op, destination: Operand, source: Operand) -> list[Op]:
-    if isinstance(source, Pair):
-        if isinstance(destination, Pair):
-            return moves(site, destination.first, source.first) + moves(
-                site, destination.second, source.second
-            )
-        return moves(site, destination, source.first)
-    if isinstance(destination, Sink) or destination == source:
-        return []
-    typed = destination if isinstance(destination, Register) else source
-    kind = typed.type if isinstance(typed, Register) else "b32"
-    return [
-        site.beside(
-            "mov." + ("pred" if kind == "pred" else "b64" if "64" in kind else "b32"), destination, source
-        )
-    ]
+def results(site: Op, destination: Operand, merged: Operand) -> list[Op]:
+    if isinstance(merged, Pair):
+        pair = destination if isinstance(destination, Pair) else Pair(destination, Sink())
+        return results(site, pair.first, merged.first) + results(site, pair.second, merged.second)
+    if not isinstance(destination, Register | Sink):
+        raise Malformed(f"{site.kind.spelling} needs a destination register")
+    return [site.move(destination, merged)] if isinstance(destination, Register) else []
 
 
 def schedule(
-    blocks: list[Block], region: set[Block], yielding: set[Block], model: Op, prefix: str
-) -> list[Block]:
-    """Rewires `blocks`, and returns the new ones. `yielding` has the headers of the loops that wait."""
-    scheduler = Scheduler(model, prefix)
-    sites: dict[Hashable, list[Block]] = defaultdict(list)
+    routine: Routine,
+    regions: list[set[Block]],
+    sites: dict[Block, Op],
+    yielding: set[Edge],
+    park: InRegisters | InScratch,
+) -> None:
+    """The regions are disjoint. A lane also stops on each of the `yielding` edges."""
+    with rewiring(routine):
+        blocks, liveness = list(routine.blocks), Liveness(routine)
+        for region in regions:
+            scheduler = Scheduler(routine.start, liveness, region, park)
+            add_stops(scheduler, blocks, region, yielding)
+            groups: dict[Hashable, list[Block]] = defaultdict(list)
+            for block in filter(region.__contains__, sites):
+                groups[sync_key(sites[block])].append(block)
+            for wish, group in enumerate(groups.values(), start=1):
+                scheduler.merge(group, wish | WHOLE_WAVE * ("syncs_block" in sites[group[0]].effects))
+            scheduler.finish()
+            blocks += scheduler.created
+        park.finish()
+
+
+def add_stops(scheduler: Scheduler, blocks: list[Block], region: set[Block], yielding: set[Edge]) -> None:
     for block in blocks:
         inside = block in region
         for index, successor in enumerate(block.successors):
-            goes_round = successor in yielding and successor.order <= block.order
-            if inside and (successor not in region or goes_round):
-                block.successors[index] = scheduler.stop(successor, scheduler.latch)
-            elif not inside and successor in region:
+            if not inside and successor in region:
                 block.successors[index] = scheduler.stop(successor, scheduler.entrance)
-        if inside and block.site:
-            sites[meeting_key(block.site)].append(block)
-    for wish, group in enumerate(sites.values(), start=1):
-        scheduler.merge(group, wish | (WHOLE_WAVE if group[0].is_barrier else 0))
-    scheduler.finish()
-    return scheduler.created
+            elif inside and (successor not in region or (block, successor) in yielding):
+                block.successors[index] = scheduler.stop(successor, scheduler.latch)

@@ -8,9 +8,9 @@ from redwarp.ptx.tree import Signature, Variable
 from redwarp.sass.container.cubin import Attribute, Contents, Relocation, Symbol, unpacked
 from redwarp.sass.container.variables import Variables, code_address
 from redwarp.sass.decode.decoder import INSTRUCTION_BYTES, Decoded, Unliftable, decode
-from redwarp.sass.lift.values import WORD
 from redwarp.terminal import printable
 
+WORD = 0xFFFFFFFF  # the offset in an address
 _USUAL_PARAMETER_BASE = 0x160
 _IMMEDIATE_OFFSET = 4  # in an instruction
 _CALL_RELOCATION = 58

@@ -1,24 +1,22 @@
-"""Writes the values that a lifted kernel needs as PTX's tree, and drops the rest.
+"""Gives an instruction to each value that a lifted kernel needs, and drops the rest.
 
 A function takes the registers that it is seen to need, and returns those that its callers are seen to need.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from redwarp.ptx import tree
+from redwarp.ir import code, kinds
+from redwarp.ir.code import Block, Op, Routine
+from redwarp.ir.edit import isolate, merge_blocks
 from redwarp.ptx.tree import (
-    STACK_TOP,
     Address,
     Arguments,
     Float,
-    Function,
-    Instruction,
     Integer,
-    Label,
     Not,
+    Operand,
     Pair,
-    Register,
     Signature,
     Sink,
     Symbol,
@@ -26,23 +24,25 @@ from redwarp.ptx.tree import (
     Vector,
 )
 from redwarp.sass.lift.flow import RETURN
-from redwarp.sass.lift.lifter import STACK_BOTTOM, Lifted, LiftedBlock
-from redwarp.sass.lift.machine import Shared
+from redwarp.sass.lift.lifter import Lifted, LiftedBlock
+from redwarp.sass.lift.machine import Lifting
 from redwarp.sass.lift.pairs import Joined, pack
 from redwarp.sass.lift.registers import TYPES
 from redwarp.sass.lift.rules.control import Call
 from redwarp.sass.lift.values import (
+    BAD_CALL,
     HIGH,
     MERGE,
+    OVERFLOW,
     PARAMETER,
     PART,
     STACK,
+    STACK_BOTTOM,
     UNKNOWN,
     WORD,
     At,
     Builder,
     Node,
-    Own,
     Source,
     Value,
     polarity,
@@ -52,6 +52,11 @@ STACK_NAME = " stack"
 # What a thread gets beyond its known frames under the default limit, if it calls alloca and if it recurses.
 SPARE_STACK_BYTES, SPARE_RECURSIVE_BYTES = 16384, 6144
 _SIZES = {"pred": 1, "b32": 4}
+_KINDS: dict[str, kinds.Kind | str] = {
+    STACK_BOTTOM: "stacksave.u32",
+    OVERFLOW: kinds.OVERFLOW,
+    BAD_CALL: kinds.BAD_CALL,
+}
 
 
 def function_name(kernel: str, entry: int) -> str:
@@ -59,30 +64,28 @@ def function_name(kernel: str, entry: int) -> str:
 
 
 class Needs:
-    """Numbers each value that is needed, starting from the pinned ones and the branches."""
+    """Marks each value that is needed, starting from the pinned ones and the branches."""
 
-    def __init__(self, shared: Shared, functions: dict[int, Lifted]) -> None:
-        self.kernel = shared.kernel
+    def __init__(self, lifting: Lifting, functions: dict[int, Lifted]) -> None:
+        self.kernel = lifting.kernel
         self.functions = functions
         self.parameters: dict[int, set[int]] = defaultdict(set)
         self.results: dict[int, set[int]] = defaultdict(set)
-        self.inputs: dict[Builder, list[tuple[Node, Value]]] = defaultdict(list)  # of phis, by their source
+        self.inputs: dict[tuple[Node, Builder], Value] = {}  # of phis, by their source
         self.uses_stack = False
         self._calls: dict[int, list[Call]] = defaultdict(list)
-        self._count = 0
         blocks = (block for function in functions.values() for block in function.blocks.values())
         self._pending: list[Source] = [condition for block in blocks for condition, _ in block.exits]
-        self._pending += shared.pinned
+        self._pending += lifting.pinned
         while self._pending:
             source = self._pending.pop()
             if isinstance(source, tuple):
                 self._pending += source
-            elif isinstance(source, Node) and not source.number:
+            elif isinstance(source, Node) and not source.is_needed:
                 self._need(source)
 
     def _need(self, node: Node) -> None:
-        self._count += 1
-        node.number = self._count
+        node.is_needed = True
         self._pending += (node.guard, *node.sources)
         self.uses_stack |= node.spelling == STACK
         if node.spelling == UNKNOWN:
@@ -93,19 +96,16 @@ class Needs:
             self.parameters[entry].add(register)
             self._pending += (call.registers[register] for call in self._calls[entry])
         elif isinstance(node.origin, Joined):
-            for code, registers in node.origin.join.arrivals:
+            for source, registers in node.origin.join.arrivals:
                 words = [registers[register] for register in node.origin.registers]
-                value = words[0] if len(words) == 1 else pack(code, *words)
-                self.inputs[code].append((node, value))
-                self._pending.append(value)
+                self.inputs[node, source] = words[0] if len(words) == 1 else pack(source, *words)
+                self._pending.append(self.inputs[node, source])
         elif isinstance(call := node.origin, Call):
             if node.spelling == PART:
                 self._need_result(call.entry, next(key for key, part in call.results.items() if part is node))
             else:
                 self._calls[call.entry].append(call)
                 self._pending += (call.registers[register] for register in self.parameters[call.entry])
-        elif any(isinstance(source, Own) for source in node.sources) and node.initial is not None:
-            self._pending.append(node.initial)
 
     def _need_result(self, entry: int, register: int) -> None:
         self.results[entry].add(register)
@@ -114,194 +114,210 @@ class Needs:
 
 
 class Writer:
-    def __init__(self, shared: Shared, functions: dict[int, Lifted]) -> None:
-        self.kernel = shared.kernel
+    def __init__(self, lifting: Lifting, functions: dict[int, Lifted]) -> None:
+        self.kernel = lifting.kernel
         self.functions = functions
-        self.needs = Needs(shared, functions)
-        size = shared.stack_bytes + -shared.stack_bytes % 16
+        self.needs = Needs(lifting, functions)
+        size = lifting.stack_bytes + -lifting.stack_bytes % 16
         self.stack = Variable(STACK_NAME, "local", "b8", size, 16, line=0, is_array=True)
         # A stack without a bound is not that variable: the translator sizes it, by the program's limit.
-        spare = SPARE_RECURSIVE_BYTES if shared.is_recursive else SPARE_STACK_BYTES
-        self.unbounded_bytes = size + spare if shared.stack_is_unbounded else 0
-        self.body: list[Instruction | Label] = []
+        spare = SPARE_RECURSIVE_BYTES if lifting.is_recursive else SPARE_STACK_BYTES
+        self.unbounded_bytes = size + spare if lifting.stack_is_unbounded else 0
+        self.ops: list[Op] = []
         self.line = 0
         self.in_kernel = True
 
-    def write_all(self) -> dict[str, Function]:
-        return {function.name: function for function in map(self.function, self.functions.values())}
+    def write_all(self) -> dict[str, Routine]:
+        return {routine.name: routine for routine in map(self.routine, self.functions.values())}
 
-    def function(self, lifted: Lifted) -> Function:
+    def routine(self, lifted: Lifted) -> Routine:
         kernel, entry = self.kernel, lifted.entry
-        self.body, self.in_kernel = [], entry == kernel.entry
-        blocks = [(None, lifted.prologue), *lifted.blocks.items()]
-        for (address, block), following in zip(blocks, [*lifted.blocks, None], strict=True):
-            if address is not None:
-                self.body.append(_label(address))
-            self.block(block, following)
-            if address == RETURN:
-                for register in sorted(self.needs.results[entry]):
-                    self.move(_formal("result", register), block.registers[register])
-                self.add("ret")
+        self.in_kernel, self.line = entry == kernel.entry, entry & WORD
+        parameters, results = sorted(self.needs.parameters[entry]), sorted(self.needs.results[entry])
+        sources: dict[Block, Builder] = {}  # the lifted block that each origin is the end of
+        blocks = {address: Block() for address in lifted.blocks}
+        start = Block(
+            [
+                self.make(kinds.PARAMETER, self.operand(lifted.prologue.registers[register]), Integer(index))
+                for index, register in enumerate(parameters)
+            ]
+        )
+        for address, each in ((None, lifted.prologue), *lifted.blocks.items()):
+            block = start if address is None else blocks[address]
+            self.body(each, block.ops)
+            for condition, target in each.exits:
+                blocks[target].origins.append(block)
+                sources[block], block.successors = each.code, [blocks[target]]
+                if isinstance(condition, Node):
+                    block.end = self.make(kinds.BRANCH, self.condition(condition))
+                    block.successors.append(block := Block())
+            if not block.successors:
+                returned = (
+                    [each.registers[register] for register in results]
+                    if address == RETURN
+                    else [0] * len(results)
+                )
+                block.end = self.make(kinds.RETURN, Arguments(tuple(map(self.operand, returned))))
+        for address, block in blocks.items():
+            self.phis(lifted.blocks[address], block, [sources[origin] for origin in block.origins])
         if self.in_kernel:
             variables = [self.stack] if self.needs.uses_stack and not self.unbounded_bytes else []
-            name, signature = kernel.symbol.name, kernel.signature
-            return Function(name, True, signature, kernel.directives, kernel.file, 0, self.body, variables)
-        signature = Signature(
-            _formals("result", self.needs.results[entry]), _formals("given", self.needs.parameters[entry])
-        )
-        name = function_name(kernel.symbol.name, entry)
-        return Function(name, False, signature, {}, kernel.file, entry & WORD, self.body)
+            routine = Routine(kernel.symbol.name, True, kernel.signature, start, variables, kernel.file, 0)
+        else:
+            name, signature = (
+                function_name(kernel.symbol.name, entry),
+                Signature(_formals(results), _formals(parameters)),
+            )
+            routine = Routine(name, False, signature, start, [], kernel.file, entry & WORD)
+        isolate(routine, lambda op: "jumps" in op.effects)
+        merge_blocks(routine)
+        return routine
 
-    def block(self, block: LiftedBlock, following: int | None) -> None:
-        self.phis([phi for phi in block.join.phis if phi.number])
-        merged = {node.sources[0] for node in block.code.nodes if node.number and node.spelling == MERGE}
-        for node in block.code.nodes:
-            if node.number:
-                self.line = node.place & WORD
-                self.node(node, merged)
-        for phi, value in self.needs.inputs[block.code]:
-            self.move(_incoming(phi), value)
-        for condition, target in block.exits:
-            if isinstance(condition, Node) or target != following:
-                self.add("bra", _label(target), guard=condition)
-
-    def phis(self, phis: list[Node]) -> None:
+    def phis(self, lifted: LiftedBlock, block: Block, sources: list[Builder]) -> None:
         """Half of a pair that is carried as 64 bits is read from those, so that its own inputs go unused."""
         done = set()
-        for phi in sorted(phis, key=lambda phi: phi.type != "b64"):
+        for phi in sorted(lifted.join.phis, key=lambda phi: phi.type != "b64"):
             assert isinstance(phi.origin, Joined)
-            if phi not in done:
-                self.add(f"mov.{phi.type}", _register(phi), _incoming(phi))
-            if halves := [half for half in phi.origin.halves if half.number and half not in done]:
-                parts = (_register(half) if half in halves else Sink() for half in phi.origin.halves)
-                self.add("mov.b64", Vector(tuple(parts)), _register(phi))
+            if not phi.is_needed or phi in done:
+                continue
+            block.phis.append(
+                self.make(kinds.PHI, phi, *(self.operand(self.needs.inputs[phi, each]) for each in sources))
+            )
+            if halves := [half for half in phi.origin.halves if half.is_needed and half not in done]:
+                parts = (half if half in halves else Sink() for half in phi.origin.halves)
+                block.ops.insert(0, self.make("mov.b64", Vector(tuple(parts)), phi))
                 done.update(halves)
+        block.origins = block.origins if block.phis else []
 
-    def node(self, node: Node, merged: set[Source]) -> None:
-        for result in node.parts or (node,):
-            reads_itself = any(isinstance(source, Own) for source in node.sources)
-            if result.type and result.number and (reads_itself or isinstance(node.guard, Node)):
-                is_seen = result.initial is not None and (reads_itself or result in merged)
-                self.move(_register(result), result.initial if is_seen and result.initial else 0)
+    def body(self, lifted: LiftedBlock, ops: list[Op]) -> None:
+        self.ops, needed = ops, [node for node in lifted.code.nodes if node.is_needed]
+        self.merged = {node.sources[0] for node in needed if node.spelling == MERGE}
+        for node in needed:
+            self.line = node.place & WORD
+            self.node(node)
+
+    def node(self, node: Node) -> None:
         first = node.sources[0] if node.sources else 0
-        if isinstance(node.origin, Call):
-            self.call(node, node.origin)
-        elif node.spelling == STACK_BOTTOM:
-            self.add("stacksave.u32", _register(node))
+        if isinstance(call := node.origin, Call):
+            results = (call.results[register] for register in sorted(self.needs.results[call.entry]))
+            arguments = (call.registers[register] for register in sorted(self.needs.parameters[call.entry]))
+            callee = Symbol(function_name(self.kernel.symbol.name, call.entry))
+            self.add(
+                node,
+                kinds.CALL,
+                Arguments(_results(results)),
+                callee,
+                Arguments(tuple(map(self.operand, arguments))),
+            )
+        elif node.spelling == "call":
+            service, *given = map(self.operand, node.sources)
+            self.add(
+                node, kinds.CALL, Arguments((node,) if node.type else ()), service, Arguments(tuple(given))
+            )
         elif node.spelling == STACK:
             assert isinstance(first, int)
-            self.stack_address(_register(node), first)
+            self.stack_address(node, first)
         elif node.spelling == HIGH:
-            self.add("mov.b64", Vector((Sink(), _register(node))), self.operand(first, node))
-        elif node.spelling == MERGE:
-            self.add(f"mov.{node.type}", _register(node), self.operand(first, node))
-        elif node.spelling == "call":
-            results = Arguments((_register(node),) if node.type else ())
-            arguments = Arguments(tuple(self.operand(source, node) for source in node.sources[1:]))
-            self.add("call", results, self.operand(first, node), arguments, guard=node.guard)
+            self.add(node, "mov.b64", Vector((Sink(), node)), self.operand(first))
+        elif node.spelling == "ret":
+            self.add(node, kinds.RETURN, Arguments(()))
         elif node.spelling.startswith("ld.param") and not self.in_kernel:
             self.load_kernel_parameter(node)
-        else:
-            sources = (self.operand(source, node) for source in node.sources)
-            self.add(node.spelling, *_destinations(node), *sources, guard=node.guard)
+        elif node.spelling != MERGE:
+            sources = (self.operand(source, node.spelling.rpartition(".")[2]) for source in node.sources)
+            self.add(node, _KINDS.get(node.spelling, node.spelling), *_destinations(node), *sources)
 
-    def stack_address(self, result: Register, offset: int) -> None:
+    def stack_address(self, node: Node, offset: int) -> None:
         if self.unbounded_bytes:
-            self.add(STACK_TOP, result, Integer(self.unbounded_bytes))
-            self.add("add.s32", result, result, Integer(offset))
+            self.ops.append(
+                self.make(kinds.STACK_TOP, top := code.Value("top", "b32"), Integer(self.unbounded_bytes))
+            )
+            self.add(node, "add.s32", node, top, Integer(offset))
         else:
-            self.add("mov.u32", result, Symbol(STACK_NAME, self.stack.size + offset))
+            self.add(node, "mov.u32", node, Symbol(STACK_NAME, self.stack.size + offset))
 
     def load_kernel_parameter(self, node: Node) -> None:
         """In PTX a function can reach its kernel's parameters only by their generic address."""
-        place, pointer = node.sources[0], Register(f"%at{node.number}", "b64")
+        place, pointer = node.sources[0], code.Value("parameter", "b64")
         assert isinstance(place, At)
-        self.add(
-            "cvta.param.u64", pointer, _register(place.base) if isinstance(place.base, Node) else Integer(0)
+        self.ops.append(
+            self.make(
+                "cvta.param.u64", pointer, self.operand(place.base if isinstance(place.base, Node) else 0)
+            )
         )
-        spelling = node.spelling.replace(".param", "")
-        self.add(spelling, *_destinations(node), Address(pointer, place.offset), guard=node.guard)
-
-    def call(self, node: Node, call: Call) -> None:
-        results = (call.results[register] for register in sorted(self.needs.results[call.entry]))
-        arguments = (call.registers[register] for register in sorted(self.needs.parameters[call.entry]))
         self.add(
-            "call",
-            Arguments(tuple(_register(part) if part.number else Sink() for part in results)),
-            Symbol(function_name(self.kernel.symbol.name, call.entry)),
-            Arguments(tuple(self.operand(value, node) for value in arguments)),
-            guard=node.guard,
+            node, node.spelling.replace(".param", ""), *_destinations(node), Address(pointer, place.offset)
         )
 
-    def operand(self, source: Source, reader: Node) -> tree.Operand:
+    def operand(self, source: Source, kind: str = "") -> Operand:
+        """`kind` is the type of the instruction that reads it."""
         match source:
             case Node():
-                return _register(source)
+                return self.operand(source.sources[0]) if source.spelling == MERGE else source
             case int():
-                kind = reader.spelling.rpartition(".")[2]
-                if kind in ("f32", "f16x2", "bf16x2", "f64"):
-                    return Float(source, 64 if kind == "f64" else 32)
-                return Integer(int(source))
-            case Own():
-                return _register(reader)
+                is_float = kind in ("f32", "f16x2", "bf16x2", "f64")
+                return Float(source, 64 if kind == "f64" else 32) if is_float else Integer(int(source))
             case At(base, offset, more):
-                return self.address(base, offset, tuple(self.operand(item, reader) for item in more))
+                return self.address(base, offset, tuple(self.operand(item, kind) for item in more))
             case tuple():
-                return Vector(tuple(self.operand(item, reader) for item in source))
+                return Vector(tuple(self.operand(item, kind) for item in source))
         return source
 
-    def address(self, base: Value | tree.Operand, offset: int, more: tuple[tree.Operand, ...]) -> Address:
+    def address(self, base: Value | Operand, offset: int, more: tuple[Operand, ...]) -> Address:
         if isinstance(base, int):
             return Address(None, base + offset, more)
         if isinstance(base, Node) and base.spelling == STACK and not self.unbounded_bytes:
             assert isinstance(base.sources[0], int)
             return Address(Symbol(STACK_NAME), self.stack.size + base.sources[0] + offset)
-        assert isinstance(base, Node | Symbol)
-        return Address(_register(base) if isinstance(base, Node) else base, offset, more)
+        start = self.operand(base)
+        assert isinstance(start, Node | Symbol)
+        return Address(start, offset, more)
 
-    def move(self, destination: Register, value: Value) -> None:
-        source = _register(value) if isinstance(value, Node) else Integer(int(value))
-        self.add(f"mov.{destination.type}", destination, source)
+    def condition(self, predicate: Node) -> Operand:
+        inner, holds = polarity(predicate)
+        test = self.operand(inner)
+        assert isinstance(test, Node)
+        return test if holds else Not(test)
 
-    def add(self, spelling: str, *operands: tree.Operand, guard: Value = True) -> None:
-        opcode, *modifiers = spelling.split(".")
-        condition, holds = polarity(guard)
-        if isinstance(condition, Node):
-            test = _register(condition) if holds else Not(_register(condition))
-            self.body.append(Instruction(opcode, tuple(modifiers), operands, test, self.line, 0))
-        elif condition:
-            self.body.append(Instruction(opcode, tuple(modifiers), operands, None, self.line, 0))
+    def make(self, kind: kinds.Kind | str, *operands: Operand) -> Op:
+        try:
+            return Op(kinds.RETURN, (), self.kernel.file, self.line).beside(kind, *operands)
+        except (kinds.Malformed, kinds.Unsupported) as problem:
+            raise self.kernel.refusal(self.kernel.entry & ~WORD | self.line, problem) from None
 
-
-def _label(address: int) -> Label:
-    return Label("return" if address == RETURN else f"at_{address & WORD:04x}")
-
-
-def _register(node: Node) -> Register:
-    if node.spelling == PARAMETER:
-        assert isinstance(node.sources[1], int)
-        return _formal("given", node.sources[1])
-    return Register(f"%v{node.number}", node.type)
-
-
-def _incoming(phi: Node) -> Register:
-    return Register(f"%in{phi.number}", phi.type)
-
-
-def _formal(role: str, register: int) -> Register:
-    return Register(f"%{role}{register}", TYPES[register])
-
-
-def _formals(role: str, registers: set[int]) -> tuple[Variable, ...]:
-    formals = (_formal(role, register) for register in sorted(registers))
-    return tuple(Variable(item.name, "reg", item.type, _SIZES[item.type], 4, line=0) for item in formals)
+    def add(self, node: Node, kind: kinds.Kind | str, *operands: Operand) -> None:
+        op = self.make(kind, *operands)
+        if isinstance(node.guard, Node):
+            guard = self.condition(node.guard)
+            initial = (
+                item.initial if isinstance(item, Node) and item in self.merged else 0 for item in op.writes
+            )
+            op = Op(
+                op.kind,
+                op.operands,
+                op.file,
+                op.line,
+                guard,
+                tuple(self.operand(item or 0) for item in initial),
+            )
+        if node.guard:
+            self.ops.append(op)
 
 
-def _destinations(node: Node) -> Iterator[tree.Operand]:
-    parts: Sequence[tree.Operand] = [_register(part) if part.number else Sink() for part in node.parts]
+def _formals(registers: list[int]) -> tuple[Variable, ...]:
+    types = ((f"r{register}", TYPES[register]) for register in registers)
+    return tuple(Variable(name, "reg", kind, _SIZES[kind], 4, line=0) for name, kind in types)
+
+
+def _results(parts: Iterable[Node]) -> tuple[Operand, ...]:
+    return tuple(part if part.is_needed else Sink() for part in parts)
+
+
+def _destinations(node: Node) -> Iterator[Operand]:
+    parts = _results(node.parts)
     if len(parts) == 2 and node.parts[1].type == "pred":
         yield Pair(*parts)
     elif parts:
-        yield Vector(tuple(parts))
+        yield Vector(parts)
     elif node.type:
-        yield _register(node)
+        yield node

@@ -3,10 +3,10 @@
 An address is a section's number in the high word, and an offset in the low one.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from redwarp.ir.graph import Graph, reach
 from redwarp.sass.container.kernel import Kernel
 from redwarp.sass.decode.decoder import INSTRUCTION_BYTES, Decoded
 from redwarp.sass.lift.registers import RESULT_REGISTERS, STACK_POINTER, written_registers
@@ -29,7 +29,6 @@ class Block:
     branch: Placed | None = None
     targets: list[int] = field(default_factory=list)  # of the branch
     next: int | None = None  # where the lanes go that do not branch
-    predecessors: list["Block"] = field(default_factory=list)
     written: set[int] = field(default_factory=set)
     callees: set[int] = field(default_factory=set)
 
@@ -40,10 +39,9 @@ class Block:
 
 @dataclass(eq=False)
 class Flow:
-    """One function. Its blocks are in reverse post-order."""
+    """One function."""
 
-    blocks: dict[int, Block]
-    loops: dict[int, set[Block]]  # by the address of their header
+    graph: Graph[Block]
     callees: set[int]
     written: set[int]  # by itself, and by all that it calls
 
@@ -72,18 +70,13 @@ def find_functions(kernel: Kernel) -> dict[int, Flow]:
     for flow in functions.values():
         flow.written.update(*(own[callee] for callee in reached(functions, flow)))
         flow.written.discard(STACK_POINTER)  # every function restores it
-    for block in (block for flow in functions.values() for block in flow.blocks.values()):
+    for block in (block for flow in functions.values() for block in flow.graph.nodes):
         block.written.update(*(functions[callee].written for callee in block.callees))
     return functions
 
 
 def reached(functions: dict[int, Flow], start: Flow) -> set[int]:
-    found, pending = set(start.callees), list(start.callees)
-    while pending:
-        fresh = functions[pending.pop()].callees - found
-        found |= fresh
-        pending += fresh
-    return found
+    return reach(start.callees, lambda entry: functions[entry].callees)
 
 
 def _ways_on(kernel: Kernel, placed: Placed) -> tuple[list[int] | None, bool]:
@@ -131,10 +124,11 @@ def _function(kernel: Kernel, entry: int) -> Flow:
             if address in starts or not goes_on:
                 block.next = address if goes_on else None
                 break
-    ordered = _in_order(blocks, entry)
     return Flow(
-        ordered,
-        _loops(ordered),
+        Graph(
+            blocks[entry],
+            lambda block: [blocks[address] for address in sorted(block.successors, reverse=True)],
+        ),
         set().union(*(block.callees for block in blocks.values())),
         set().union(*(block.written for block in blocks.values())),
     )
@@ -165,36 +159,3 @@ def _straight_body(kernel: Kernel, entry: int) -> list[Placed] | None:
             return body if instruction.name == "RET" and not instruction.is_conditional else None
         body.append(Placed(address, instruction))
     return None
-
-
-def _in_order(blocks: dict[int, Block], entry: int) -> dict[int, Block]:
-    def onward(address: int) -> Iterator[int]:
-        return iter(sorted(blocks[address].successors, key=lambda other: (other != RETURN, -other)))
-
-    finished, seen, path = [], {entry}, [(entry, onward(entry))]
-    while path:
-        address, rest = path[-1]
-        following = next((other for other in rest if other not in seen), None)
-        if following is None:
-            finished.append(path.pop()[0])
-        else:
-            seen.add(following)
-            path.append((following, onward(following)))
-    for address in finished:
-        for successor in blocks[address].successors:
-            blocks[successor].predecessors.append(blocks[address])
-    return {address: blocks[address] for address in reversed(finished)}
-
-
-def _loops(blocks: dict[int, Block]) -> dict[int, set[Block]]:
-    """All that may run before a backward edge is taken. If the header is no dominator, that is much more."""
-    rank = {block: number for number, block in enumerate(blocks.values())}
-    loops = {}
-    for header in blocks.values():
-        if pending := [block for block in header.predecessors if rank[block] >= rank[header]]:
-            body = loops[header.address] = {header}
-            while pending:
-                if (block := pending.pop()) not in body:
-                    body.add(block)
-                    pending += block.predecessors
-    return loops

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, field
 
+from redwarp.ir.graph import reach
 from redwarp.sass.container.kernel import Kernel
 from redwarp.sass.decode.decoder import Unliftable
 from redwarp.sass.lift import rules  # noqa: F401
 from redwarp.sass.lift.flow import Block, Flow, Placed, find_functions, reached, target_of
-from redwarp.sass.lift.machine import RULES, Machine, Shared
+from redwarp.sass.lift.machine import RULES, Lifting, Machine
 from redwarp.sass.lift.pairs import Join, Joined
 from redwarp.sass.lift.registers import CONSTANTS, STACK_LIMIT, TYPES
 from redwarp.sass.lift.spins import Loop, waiting_loops
-from redwarp.sass.lift.values import PARAMETER, PHI, WORD, Builder, Node, Value
-
-STACK_BOTTOM = "bottom"
+from redwarp.sass.lift.values import PARAMETER, PHI, STACK_BOTTOM, WORD, Builder, Node, Value
 
 
 @dataclass(eq=False)
@@ -33,30 +32,30 @@ class Lifted:
     frame_bytes: int
 
 
-def lift(kernel: Kernel) -> tuple[Shared, dict[int, Lifted]]:
+def lift(kernel: Kernel) -> tuple[Lifting, dict[int, Lifted]]:
     functions = find_functions(kernel)
-    blocks = [block for flow in functions.values() for block in flow.blocks.values()]
+    blocks = [block for flow in functions.values() for block in flow.graph.nodes]
     names = {placed.instruction.name.partition(".")[0] for block in blocks for placed in block.body}
     stores_to_shared = not names.isdisjoint(("ST", "STS", "ATOM", "ATOMS", "LDGSTS"))
-    shared = Shared(kernel, functions, has_spins="YIELD" in names, stores_to_shared=stores_to_shared)
+    lifting = Lifting(kernel, functions, has_spins="YIELD" in names, stores_to_shared=stores_to_shared)
     loops = waiting_loops(functions)
-    lifted = {entry: _lift_function(shared, entry, flow, loops) for entry, flow in functions.items()}
+    lifted = {entry: _lift_function(lifting, entry, flow, loops) for entry, flow in functions.items()}
     below = {entry: reached(functions, flow) for entry, flow in functions.items()}
-    shared.is_recursive = any(entry in below[entry] for entry in functions)
+    lifting.is_recursive = any(entry in below[entry] for entry in functions)
     # The size that the cubin states leaves out `alloca`, even of a constant.
     depths: dict[int, int] = {}
     for entry in sorted(functions, key=lambda entry: len(below[entry])):
         callees = (depths.get(callee, 0) for callee in functions[entry].callees)
         depths[entry] = lifted[entry].frame_bytes + max(callees, default=0)
-    shared.stack_bytes = max(kernel.stack_bytes, depths[kernel.entry])
-    shared.stack_is_unbounded |= shared.is_recursive and bool(shared.stack_checks)
-    if shared.stack_is_unbounded:
-        shared.pinned += shared.stack_checks
-    return shared, lifted
+    lifting.stack_bytes = max(kernel.stack_bytes, depths[kernel.entry])
+    lifting.stack_is_unbounded |= lifting.is_recursive and bool(lifting.stack_checks)
+    if lifting.stack_is_unbounded:
+        lifting.pinned += lifting.stack_checks
+    return lifting, lifted
 
 
-def _lift_function(shared: Shared, entry: int, flow: Flow, loops: dict[Block, Loop | None]) -> Lifted:
-    in_kernel = entry == shared.kernel.entry
+def _lift_function(lifting: Lifting, entry: int, flow: Flow, loops: dict[Block, Loop | None]) -> Lifted:
+    in_kernel = entry == lifting.kernel.entry
     prologue = LiftedBlock(exits=[(True, entry)])
     prologue.code.place = entry
     for register, kind in enumerate(TYPES):
@@ -64,17 +63,17 @@ def _lift_function(shared: Shared, entry: int, flow: Flow, loops: dict[Block, Lo
         prologue.registers.append(CONSTANTS.get(register, unset))
     if in_kernel:
         prologue.registers[STACK_LIMIT] = prologue.code.pure(STACK_BOTTOM)
-    blocks = {address: LiftedBlock() for address in flow.blocks}
+    blocks = {block.address: LiftedBlock() for block in flow.graph.nodes}
     blocks[entry].join.arrivals.append((prologue.code, prologue.registers))
     frame_bytes = 0
-    for address, block in flow.blocks.items():
-        lifted = blocks[address]
-        # No earlier block leads here, though a later one may if the block is in a loop.
-        if not lifted.join.arrivals and not _is_entered_later(flow, block):
-            del blocks[address]
+    for block in flow.graph.nodes:
+        lifted = blocks[block.address]
+        # No earlier block leads here, though a later one may if the block heads a loop with other ways in.
+        if not lifted.join.arrivals and block not in flow.graph.irreducible:
+            del blocks[block.address]
             continue
-        lifted.registers = _join(lifted.join, flow.loops.get(address), prologue.registers, address)
-        machine = Machine(shared, lifted.code, list(lifted.registers), in_kernel=in_kernel)
+        lifted.registers = _join(lifted.join, _before_return(flow, block), prologue.registers, block.address)
+        machine = Machine(lifting, lifted.code, list(lifted.registers), in_kernel=in_kernel)
         machine.loop = loops.get(block)
         for placed in block.body:
             _step(machine, placed)
@@ -87,15 +86,16 @@ def _lift_function(shared: Shared, entry: int, flow: Flow, loops: dict[Block, Lo
     return Lifted(entry, prologue, blocks, frame_bytes)
 
 
-def _is_entered_later(flow: Flow, block: Block) -> bool:
-    """Whether it heads a loop that has other ways in, which then reaches back to the function's entry."""
-    return next(iter(flow.blocks.values())) in flow.loops.get(block.address, ())
+def _before_return(flow: Flow, block: Block) -> set[Block]:
+    """All that may run on a way back to this block. With other ways into its loop, that is much more."""
+    loop = flow.graph.loops.get(block, set())
+    return reach(loop, flow.graph.predecessors.__getitem__) if block in flow.graph.irreducible else loop
 
 
-def _join(join: Join, loop: set[Block] | None, initial: list[Value], address: int) -> list[Value]:
+def _join(join: Join, loop: set[Block], initial: list[Value], address: int) -> list[Value]:
     first, *others = [registers for _, registers in join.arrivals] or [initial]
     joined = list(first)
-    differing = set().union(*(block.written for block in loop or ()))
+    differing = set().union(*(block.written for block in loop))
     for other in others:
         differing.update(number for number, value in enumerate(other) if value != first[number])
     for register in sorted(differing):

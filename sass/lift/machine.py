@@ -6,7 +6,6 @@ Uniform registers are ordinary ones here. The compiler uses them only where all 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from redwarp.ptx.tree import OVERFLOW
 from redwarp.sass.container.kernel import Kernel
 from redwarp.sass.decode.decoder import Decoded, Unliftable
 from redwarp.sass.decode.encoding import UR, Operand, P, signed
@@ -17,6 +16,7 @@ from redwarp.sass.lift.registers import CONSTANTS, STACK_LIMIT, STACK_POINTER, T
 from redwarp.sass.lift.spins import Loop
 from redwarp.sass.lift.values import (
     MERGE,
+    OVERFLOW,
     PARAMETER,
     PART,
     STACK,
@@ -31,7 +31,7 @@ from redwarp.sass.lift.values import (
 
 
 @dataclass(eq=False)
-class Shared:
+class Lifting:
     """What the functions of one kernel have in common while they are lifted."""
 
     kernel: Kernel
@@ -50,9 +50,9 @@ class Machine:
     instruction: Decoded
     guard: Value
 
-    def __init__(self, shared: Shared, code: Builder, registers: list[Value], *, in_kernel: bool) -> None:
-        self.shared = shared
-        self.kernel = shared.kernel
+    def __init__(self, lifting: Lifting, code: Builder, registers: list[Value], *, in_kernel: bool) -> None:
+        self.lifting = lifting
+        self.kernel = lifting.kernel
         self.code = code
         self.registers = registers
         self.in_kernel = in_kernel
@@ -157,7 +157,7 @@ class Machine:
         return self.pin(self.guarded(spelling, kind, *sources))
 
     def pin(self, node: Node) -> Node:
-        self.shared.pinned.append(node)
+        self.lifting.pinned.append(node)
         # The assembler moves a WARPSYNC up past these, even if one of them is what the other lanes wait for.
         if not node.spelling.startswith(("st.", "red.", "atom.", "fence.")):
             self.fresh_wait = None
@@ -173,7 +173,7 @@ class Machine:
     def keep_order(self) -> None:
         """Costs nothing, but keeps LLVM from reordering accesses that the lanes of a warp see in order."""
         if not self.code.nodes or self.code.nodes[-1].spelling != WARP_FENCE:
-            self.shared.pinned.append(self.code.append(WARP_FENCE, ""))
+            self.lifting.pinned.append(self.code.append(WARP_FENCE, ""))
 
     def _span(self, first: int, count: int) -> range:
         if count > 1 and first + count > (UR if first < UR else P) - 1:
@@ -187,11 +187,11 @@ class Machine:
         if match(pointer, STACK):
             return
         base = step[0] if step and isinstance(step[1], int) else pointer
-        self.shared.stack_is_unbounded |= not (isinstance(base, Node) and base.spelling == PARAMETER)
+        self.lifting.stack_is_unbounded |= not (isinstance(base, Node) and base.spelling == PARAMETER)
         is_past = self.code.compare("lt", "s32", pointer, self.registers[STACK_LIMIT])
         check = self.code.append(OVERFLOW, "")
         check.guard = is_past
-        self.shared.stack_checks.append(check)
+        self.lifting.stack_checks.append(check)
 
     def _can_merge(self, value: Node) -> bool:
         """Whether this instruction made the value under its guard, and so can leave the register alone."""

@@ -34,13 +34,13 @@ def waiting_loops(functions: dict[int, Flow]) -> dict[Block, Loop | None]:
     """Each block's innermost loop, unless that passes a barrier or is the compiler's retry of an atomic."""
     loops: dict[Block, Loop | None] = {}
     for flow in functions.values():
-        for blocks in sorted(flow.loops.values(), key=len, reverse=True):
+        for blocks in sorted(flow.graph.loops.values(), key=len, reverse=True):
             loops |= dict.fromkeys(
                 blocks, _waiting_loop(blocks, loops.get(min(blocks, key=lambda block: block.address)))
             )
     called = set().union(*(block.callees for block, loop in loops.items() if loop))
     for entry in called.union(*(reached(functions, functions[callee]) for callee in called)):
-        loops |= {block: CALLERS_LOOP for block in functions[entry].blocks.values() if loops.get(block, True)}
+        loops |= {block: CALLERS_LOOP for block in functions[entry].graph.nodes if loops.get(block, True)}
     return loops
 
 

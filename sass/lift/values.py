@@ -1,8 +1,9 @@
-"""The form that lifted code has before it becomes a tree: PTX instructions that each define a value once."""
+"""The values of lifted code. Most are never needed, so each keeps a recipe in place of its instruction."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
+from redwarp.ir import code
 from redwarp.ptx.tree import Operand
 from redwarp.sass.decode.encoding import signed
 
@@ -10,15 +11,8 @@ WORD = 0xFFFFFFFF
 WIDE = (1 << 64) - 1
 SIGN = 1 << 31
 # Spellings that are not PTX's. emit.py knows how to write each.
-PHI, PARAMETER, PART, MERGE, HIGH, STACK, UNKNOWN = (
-    "phi",
-    "parameter",
-    "part",
-    "merge",
-    "high",
-    "stack",
-    "unknown",
-)
+PHI, PARAMETER, PART, MERGE, HIGH, UNKNOWN = "phi", "parameter", "part", "merge", "high", "unknown"
+STACK, STACK_BOTTOM, OVERFLOW, BAD_CALL = "stack", "bottom", "overflow", "bad_call"
 _TESTS: dict[str, Callable[[int, int], bool]] = {
     "lt": int.__lt__,
     "le": int.__le__,
@@ -29,13 +23,13 @@ _TESTS: dict[str, Callable[[int, int], bool]] = {
 }
 
 
-class Node:
-    """An instruction and its result. It is written out if it is pinned, or if something written reads it."""
+class Node(code.Value):
+    """It gets its instruction if it is pinned, or if something that has one reads it."""
 
-    __slots__ = ("guard", "initial", "number", "origin", "parts", "place", "sources", "spelling", "type")
+    __slots__ = ("guard", "initial", "is_needed", "origin", "parts", "place", "sources", "spelling")
 
     def __init__(self, spelling: str, kind: str, sources: tuple["Source", ...] = (), place: int = 0) -> None:
-        self.spelling = spelling
+        self.name = self.spelling = spelling
         self.type = kind  # of the result: "b16", "b32", "b64", "pred", or "" for none or several
         self.sources = sources
         self.place = place  # the address of the machine instruction
@@ -43,7 +37,7 @@ class Node:
         self.initial: Value | None = None  # what the result holds beforehand, where that can be seen
         self.parts: tuple[Node, ...] = ()
         self.origin: object = None  # what a rule knows about the value, beyond its spelling
-        self.number = 0  # of its register, once it is known to be needed
+        self.is_needed = False
 
 
 Value = Node | int  # a predicate's constants are False and True
@@ -57,11 +51,7 @@ class At(NamedTuple):
     more: tuple["Source", ...] = ()
 
 
-class Own:
-    """As a source, the instruction's own destination, which then holds its `initial`."""
-
-
-Source = Node | int | Operand | At | Own | tuple["Source", ...]
+Source = Node | int | Operand | At | tuple["Source", ...]
 
 
 def match(value: Source, *spellings: str) -> tuple[Value, ...]:

@@ -46,6 +46,7 @@ WAITS = {
     ),
     "in a function, with a fence": "call (a), fenced_wait, (flag);",
     "in a function that allocates": "call (a), allocating_wait, (flag);",
+    "by recursion": "call (a), recursive_wait, (flag);",
     "by a function's load": "again: membar.gl; call (a), peek, (flag); setp.eq.u32 q, a, 0; @q bra again;",
 }
 FUNCTIONS = """
@@ -59,7 +60,13 @@ FUNCTIONS = """
     alloca.u64 room, 64;
     again: ld.volatile.global.u32 seen, [flag]; setp.eq.u32 unset, seen, 0; @unset bra again;
     st.local.u32 [room], seen; ld.local.u32 seen, [room];
-}"""
+}
+.func (.reg .b32 seen) recursive_wait(.reg .b64 flag) {
+    .reg .pred set;
+    ld.volatile.global.u32 seen, [flag]; setp.ne.u32 set, seen, 0; @set ret;
+    call (seen), recursive_wait, (flag); min.u32 seen, seen, 7;
+}
+.func set_and_exit(.reg .b64 flag) { st.volatile.global.u32 [flag], 7; exit; }"""
 WAIT_OR_WRITE = (
     """@!p bra write; {wait} bra done; write: st.volatile.global.u32 [flag], 7; mov.u32 a, 1; done:"""
 )
@@ -164,3 +171,8 @@ def test_a_turn_is_handed_on_just_before_a_barrier(run):
 def test_a_warps_own_barrier_holds_before_the_blocks(run):
     body = TAKE_TURNS + "bar.warp.sync -1; atom.shared.add.u32 a, [turn], 0; bar.sync 0;"
     assert run(body) == [32] * 32
+
+
+def test_a_function_sets_the_flag_and_ends_its_thread(run):
+    body = CONDITIONS["a parameter added"][0] + f"@p call set_and_exit, (flag); {WAITS['in the kernel']}"
+    assert run(body) == [0 if lane in UPPER_HALF else 7 for lane in range(32)]

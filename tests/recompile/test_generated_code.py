@@ -4,7 +4,7 @@ import pytest
 
 from redwarp.ptx.images import module_from_text
 from redwarp.recompile.abi import Needs, Variant
-from redwarp.recompile.program import READY
+from redwarp.recompile.passes.schedule import READY
 from redwarp.recompile.targets import find_target
 from redwarp.recompile.translate import compile_kernel, emit_assembly, translate
 from support.ptx_text import kernel_text
@@ -20,7 +20,7 @@ def module_of(body):
 
 def is_scheduled(body, variant=0):
     unit, _ = translate(module_of(body), "k", TARGET, Variant(variant))
-    return any(op.kind.form.opcode == READY for op in unit.program.ops())
+    return any(op.kind is READY for op in unit.program.ops())
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,11 @@
 import pytest
 
 from redwarp.errors import InvalidPtx, RedwarpError, Refused, ToolchainError
+from redwarp.ir.kinds import INTERNAL_FORMS
 from redwarp.ptx import isa
 from redwarp.ptx.images import module_from_text
 from redwarp.recompile.emit.rules.registry import RULES
 from redwarp.recompile.fingerprint import fingerprint
-from redwarp.recompile.passes.matrix.ops import FORMS as MATRIX_FORMS
-from redwarp.recompile.program import INTERNAL_FORMS
 from redwarp.recompile.targets import find_target
 from redwarp.recompile.translate import check_kernel, compile_kernel
 from support.ptx_text import kernel_text
@@ -22,7 +21,7 @@ def check(body, before=""):
 
 
 def test_each_operation_of_the_table_has_one_rule():
-    assert set(RULES) == {form.operation for form in (*isa.FORMS, *INTERNAL_FORMS, *MATRIX_FORMS)}
+    assert {*RULES, "phi"} == {form.operation for form in (*isa.FORMS, *INTERNAL_FORMS)}
 
 
 @pytest.mark.parametrize(
@@ -59,6 +58,7 @@ def test_refused(body, before, reason):
         ("st.global.v4.u32 [d], {r, s};", "", "4 elements"),
         ("lop3.b32 r, r, r, r, s;", "", "integer constant"),
         ("bra r;", "", "needs a label"),
+        ("list: .calltargets f; brx.idx r, list;", ".func f() { ret; }", "needs a label"),
         ("st.param.u32 [in], r;", "", "cannot be written"),
         ("call f;", ".extern .func f();", "f is declared but not defined"),
         ("call f, (r);", ".func f() { ret; }", "does not match the declaration"),

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from redwarp.ptx.images import module_from_text
-from redwarp.recompile.emit import registers
+from redwarp.recompile.emit import anchors
 from redwarp.recompile.llvm import pipelines
 from redwarp.recompile.llvm.code_object import count_spills
 from redwarp.recompile.targets import find_target
@@ -52,7 +52,7 @@ def written_by(text, words):
 def test_a_sum_stays_beside_its_loads(monkeypatch):
     assert spills(SUM_BEFORE_A_BARRIER) == 0
     assert written_by(SUM_BEFORE_A_BARRIER, THREADS) == [LOADS // THREADS * sum(range(THREADS))] * THREADS
-    monkeypatch.setattr(registers, "anchor", lambda value: None)
+    monkeypatch.setattr(anchors, "anchor", lambda value: None)
     assert spills(SUM_BEFORE_A_BARRIER) > 0
 
 

@@ -11,11 +11,11 @@ from redwarp.ptx.cubin import read_cubin
 from redwarp.ptx.module import layout
 from redwarp.sass.decode.decoder import Unliftable, decode
 from redwarp.sass.decode.encoding import KEY_BITS
-from redwarp.sass.decode.listing import listing, spelling
 from redwarp.sass.decode.opcodes import GENERATIONS, layouts
 from redwarp.sass.images import load_module
 from redwarp.sass.lift import rules  # noqa: F401
 from redwarp.sass.lift.machine import RULES
+from redwarp.sass.listing import listing, spelling
 from support.cubins import sample_cubin, try_cubin
 from support.fatbins import CUBIN, entry, fatbin
 from support.sass_builds import assemble
@@ -49,8 +49,8 @@ def test_a_kernel_whose_parameters_overlap_fails_alone():
     assert cubin.count(record) == 1
     module = load_module([cubin.replace(record, struct.pack("<IHH", 0, 2, 12))])
     with pytest.raises(BadImage, match="parameters overlap"):
-        module.function("k")
-    assert module.function("other").body
+        module.lift("k")
+    assert "other" in module.lift("other")[1]
 
 
 @pytest.mark.parametrize(
@@ -61,8 +61,8 @@ def test_an_unexplained_bit_refuses_only_its_kernel(bits, reason):
     cubin, instruction = with_bits_flipped(assemble(TWO_KERNELS), *bits)
     module = load_module([cubin])
     with pytest.raises(Refused, match=rf"sm_86.sass:0x0010: .*{reason} \[{instruction}\] \(kernel k\)"):
-        module.function("k")
-    assert module.function("other").body
+        module.lift("k")
+    assert "other" in module.lift("other")[1]
     assert f"0010  {instruction} // " in listing(cubin)
 
 

@@ -12,7 +12,7 @@ from support.sass_builds import BUILDS, assert_passes_lifted, build, flags_of, n
 
 FOLDERS = ("everyday", "language", "numerics", "warps", "concurrency", "libraries")
 SOURCES = [source for source in sources_in(*FOLDERS) if source.stem != "newest_target"]
-ALWAYS = {"module_variables", "rounding", "recursion", "meeting", "stack_limit"}
+ALWAYS = {"module_variables", "rounding", "recursion", "meeting", "stack_limit", "waits_in_recursion"}
 ALWAYS |= {
     "aligned_parameters",
     "large_switch",

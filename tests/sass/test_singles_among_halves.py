@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from redwarp.errors import Refused
-from redwarp.sass.decode.listing import listing
 from redwarp.sass.images import load_module
+from redwarp.sass.listing import listing
 from redwarp.tools.conformance.driver import Launch
 from support.ptx_runner import open_gpu
 from support.redwarp import GPU
@@ -69,4 +69,4 @@ def test_later_gpus_are_not_known_to_do_the_same():
     [at] = [at for at in range(0, len(cubin), 16) if cubin[at : at + 2] == b"\x30\x72"]  # HADD2 of registers
     cubin[at + 9] = cubin[at + 9] & ~0x0C | 0x04
     with pytest.raises(Refused, match="a single among these halves is not known"):
-        load_module([bytes(cubin)]).function("test")
+        load_module([bytes(cubin)]).lift("test")

@@ -15,6 +15,6 @@ def try_cubin(data):
     try:
         module = load_module([data], prefer_sass=True)
         for name in module.kernels:
-            module.function(name)
+            module.lift(name)
     except RedwarpError as error:
         assert str(error).isprintable(), ascii(str(error))

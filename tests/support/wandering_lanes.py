@@ -21,14 +21,18 @@ OPERATIONS = {
         1 << other for other, value in values.items() if value & 48 == values[lane] & 48
     ),
 }
-LOCKED_INCREMENT = """{ .reg .b32 held;
-    again: atom.shared.cas.b32 held, [lock], 0, 1; setp.ne.u32 p, held, 0; @p bra again;
-    membar.cta; ld.volatile.shared.u32 held, [lock+4]; add.u32 held, held, 1;
+ACQUIRE = """{ .reg .b32 held;
+    again: atom.shared.cas.b32 held, [lock], 0, 1; setp.ne.u32 p, held, 0; @p bra again; membar.cta; }"""
+INCREMENT_AND_RELEASE = """{ .reg .b32 held; ld.volatile.shared.u32 held, [lock+4]; add.u32 held, held, 1;
     st.volatile.shared.u32 [lock+4], held; membar.cta; atom.shared.exch.b32 held, [lock], 0; }"""
 
 
 class Exited(Exception):
     pass
+
+
+def end_thread(thread):
+    raise Exited
 
 
 @dataclass
@@ -149,11 +153,11 @@ class Writer:
         cut = self.random.randint(0, len(plan))
         return sequence(self.path(plan[:cut], depth), self.path(plan[cut:], depth))
 
+    def leave(self):
+        return plain("bra end;", end_thread)
+
     def alone(self):
         """Something that involves no other lane, or only through a lock."""
-
-        def leave(thread):
-            raise Exited
 
         def count_lock(thread):
             thread.locks += 1
@@ -162,12 +166,10 @@ class Writer:
             self.mix(),
             self.keeping(3, lambda name: self.count_down(name, self.mix(), 0)),
             when(self.condition(), self.mix()),
-            when(self.condition(), plain(LOCKED_INCREMENT, count_lock)),
+            when(self.condition(), plain(ACQUIRE + INCREMENT_AND_RELEASE, count_lock)),
         ]
         if self.may_exit:
-            choices.append(
-                self.keeping(7, lambda name: when(self.kept_is(name, 0), plain("bra end;", leave)))
-            )
+            choices.append(self.keeping(7, lambda name: when(self.kept_is(name, 0), self.leave())))
         return self.random.choices(choices, weights=(6, 2, 2, 1, 1)[: len(choices)])[0]
 
     def path(self, plan, depth):
@@ -202,7 +204,7 @@ ld.volatile.shared.u32 t, [lock+4]; red.global.max.u32 [base+{4 * len(threads)}]
     return text, [*(thread.v for thread in threads), sum(thread.locks for thread in threads)]
 
 
-def run_warp(body, threads):
+def run_warp(body, threads, operations=OPERATIONS):
     running = {lane: body.run(thread) for lane, thread in enumerate(threads)}
     results = dict.fromkeys(running)
     while running:
@@ -213,4 +215,4 @@ def run_warp(body, threads):
             except (StopIteration, Exited):
                 del running[lane]
         values = {lane: threads[lane].v for lane in wishes}
-        results = {lane: OPERATIONS[wish](values, lane) for lane, wish in wishes.items()}
+        results = {lane: operations[wish](values, lane) for lane, wish in wishes.items()}

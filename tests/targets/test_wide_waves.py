@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 from end_to_end.checks import assert_passes
 
-from redwarp.errors import Refused
 from redwarp.ptx.images import module_from_text
 from redwarp.recompile.abi import Variant
 from redwarp.recompile.analysis.waves import max_threads
-from redwarp.recompile.program import READY
+from redwarp.recompile.passes.schedule import READY
 from redwarp.recompile.targets import find_target
 from redwarp.recompile.translate import translate
 from redwarp.tools.conformance.driver import Launch
@@ -33,7 +32,7 @@ def plan(body, directive=""):
     """The most threads of a block, and whether any of the kernel is scheduled."""
     text = kernel_text(body, ".shared .u32 flag;").replace(".u64 in)", f".u64 in) {directive}")
     program = translate(module_from_text(text), "k", find_target(WIDE), Variant(0))[0].program
-    return max_threads(program), any(op.kind.form.opcode == READY for op in program.ops())
+    return max_threads(program), any(op.kind is READY for op in program.ops())
 
 
 @pytest.mark.parametrize(
@@ -48,22 +47,16 @@ def test_ordinary_kernels_fill_their_waves_at_no_cost(body):
     assert plan(body) == (1024, False)
 
 
-def test_launch_bounds_that_need_full_waves_get_them_if_they_can():
-    assert plan(HAND_OVER) == (512, False)
-    assert plan(HAND_OVER, ".maxntid 128") == (128, False)
-    assert plan(HAND_OVER, ".maxntid 1024") == (1024, True)
-    assert plan("bar.sync 1, 64;", ".maxntid 1024") == (512, False)
-    with pytest.raises(Refused, match="leaves 512 threads to a block, and it requires 1024"):
-        plan("bar.sync 1, 64;", ".reqntid 1024")
+def test_warps_get_a_wave_each_only_where_that_limits_no_block():
+    for body in (HAND_OVER, "bar.sync 1, 64;"):
+        assert plan(body) == plan(body, ".reqntid 1024") == (1024, True)
+        assert plan(body, ".maxntid 512") == (512, False)
 
 
-@pytest.mark.parametrize(("target", "waiting"), [(WIDE, "512"), ("gfx1100", "1024")])
-def test_only_warps_that_wait_for_each_other_get_smaller_blocks(target, waiting):
+@pytest.mark.parametrize("target", [WIDE, "gfx1100"])
+def test_warps_wait_for_each_other_in_the_largest_block(target):
     run = assert_passes(build(PROGRAMS / "warp_pairs.cu"), gpu=f"soft:{target}")
-    limits = dict(re.findall(r"^(\w+): (\d+)$", run.stdout, re.MULTILINE))
-    assert [limits.pop("relay"), limits.pop("named_barriers")] == [waiting] * 2
-    assert list(limits.values()) == ["1024"] * 4
-    assert ("leaves 512 threads to a block" in run.stderr) == (waiting == "512")
+    assert re.findall(r"^\w+: (\d+)$", run.stdout, re.MULTILINE) == ["1024"] * 7
 
 
 def test_one_process_uses_gpus_of_different_targets(empty_cache):

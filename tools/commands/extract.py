@@ -13,7 +13,7 @@ from pathlib import Path
 from redwarp.errors import NoTranslatableCode, RedwarpError
 from redwarp.interceptor.scan.files import FoundModule, scan_file
 from redwarp.ptx import cubin
-from redwarp.sass.decode.listing import listing
+from redwarp.sass.listing import listing
 from redwarp.tools.cli.options import add_file_argument, blaming
 from redwarp.tools.cli.output import Folder
 

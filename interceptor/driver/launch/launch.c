@@ -23,12 +23,6 @@ static CUresult check_shape(const struct launch *launch, struct function *functi
     REQUIRE(grid[0] - 1 < MAX_GRID_X && grid[1] - 1 < MAX_GRID_YZ && grid[2] - 1 < MAX_GRID_YZ);
     REQUIRE(block[0] - 1 < MAX_BLOCK_THREADS && block[1] - 1 < MAX_BLOCK_THREADS &&
             block[2] - 1 < MAX_BLOCK_Z);
-    if (product(block) > code->max_threads && product(block) <= MAX_BLOCK_THREADS &&
-        lanes_per_thread(code) > 1 && code->max_threads == MAX_BLOCK_THREADS / 2) {
-        say_once("the warps of kernel %s wait for each other, which on this GPU leaves %u threads to a block",
-                 function->kernel->name, code->max_threads);
-        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    }
     REQUIRE(product(block) <= code->max_threads);
     REQUIRE(!code->required_x ||
             (block[0] == code->required_x && block[1] == code->required_y && block[2] == code->required_z));

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from redwarp.ir.kinds import Malformed
 from redwarp.ptx.tree import TYPE_BITS, Operand, Register
-from redwarp.recompile.emit.builder import Cell, Value
-from redwarp.recompile.emit.registers import LLVM_TYPES
+from redwarp.recompile.emit.builder import LLVM_TYPES, Cell, Value
 from redwarp.recompile.emit.rules.atomic import update_one
 from redwarp.recompile.emit.rules.mbarrier import complete_bytes
 from redwarp.recompile.emit.rules.registry import Step, lowers
-from redwarp.recompile.program import Malformed
 
 CHUNK, CHUNK_BYTES = "<4 x i32>", 16
 

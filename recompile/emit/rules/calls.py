@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from redwarp.ir.code import call_parts
+from redwarp.ir.kinds import Malformed, Unsupported
 from redwarp.ptx.tree import Operand, Signature, Sink
 from redwarp.recompile.abi import Needs
 from redwarp.recompile.emit import convention
 from redwarp.recompile.emit.builder import FLAT, bits_of
-from redwarp.recompile.emit.frame import RETURN_LABEL
 from redwarp.recompile.emit.rules.registry import Step, lowers
-from redwarp.recompile.program import Malformed, Unsupported, call_parts
 
 
 class Service(NamedTuple):
@@ -51,10 +51,6 @@ def call(step: Step, *operands: Operand) -> None:
         raise Unsupported(f"{name} is not supported: it needs device-side launch, which AMD GPUs lack")
     else:
         raise Malformed(f"the function {name} is declared but not defined")
-    if name in unit.exiting:
-        exited = frame.thread_state("exited").load("i32").compare("ne", 0)
-        frame.registers.save()
-        step.ir.branch(exited, RETURN_LABEL)
 
 
 def call_service(

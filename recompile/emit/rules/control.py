@@ -1,49 +1,56 @@
 """Branches, and the ways in which a thread ends."""
 
-from redwarp.ptx.tree import Arguments, Label
+from redwarp.ir.code import items_of
+from redwarp.ptx.tree import Operand, Register
 from redwarp.recompile.abi import StopReason
-from redwarp.recompile.emit.builder import Value
+from redwarp.recompile.emit import convention
+from redwarp.recompile.emit.builder import LLVM_TYPES, Value
 from redwarp.recompile.emit.frame import RETURN_LABEL, Frame
 from redwarp.recompile.emit.rules.registry import Step, lowers
 
 SLEEP_UNIT = 2  # `s_sleep` counts 64 cycles
 
 
-def go_to(step: Step, label: str, guarded: bool) -> None:
-    ir, guard = step.ir, step.op.guard
-    condition = step.frame.read(guard, "pred") if guarded and guard else None
-    step.frame.registers.save()
-    if condition:
-        ir.branch(condition, label)
-    else:
-        ir.jump(label)
-        ir.start(ir.new_label())
-
-
 @lowers("bra")
-def branch(step: Step, target: Label) -> None:
-    go_to(step, step.frame.label(target.name), guarded=True)
+def branch(step: Step, condition: Value) -> None:
+    step.frame.go_to(f"br {condition}, {{}}, {{}}")
 
 
 @lowers("brx")
-def branch_by_index(step: Step, index: Value, targets: Arguments) -> None:
-    *labels, last = (step.frame.label(target.name) for target in targets.items if isinstance(target, Label))
-    step.frame.registers.save()
-    cases = " ".join(f"i32 {number}, label %{label}" for number, label in enumerate(labels))
-    step.ir.do(f"switch {index}, label %{last} [ {cases} ]")
-    step.ir.start(step.ir.new_label())
+def branch_by_index(step: Step, index: Value) -> None:
+    last = len(step.frame.block.successors) - 1
+    cases = " ".join(f"i32 {number}, {{{number}}}" for number in range(last))
+    step.frame.go_to(f"switch {index}, {{{last}}} [ {cases} ]")
+
+
+@lowers("parameter")
+def parameter(step: Step, destination: Operand, index: int) -> None:
+    convention.give(step.frame, destination, step.frame.arguments[index])
+
+
+@lowers("undefined")
+def undefined(step: Step, destination: Register) -> None:
+    """Not LLVM's `undef`, on which a branch would erase the kernel."""
+    step.frame.values[destination] = step.ir.from_bits(LLVM_TYPES[destination.type], 0)
 
 
 @lowers("ret")
-def return_from_routine(step: Step) -> None:
-    go_to(step, RETURN_LABEL, guarded=True)
+def return_from_routine(step: Step, results: Operand) -> None:
+    if step.frame.routine.is_kernel:
+        step.ir.jump(RETURN_LABEL)
+    else:
+        convention.leave(step.frame, items_of(results))
 
 
 @lowers("exit")
 def exit_thread(step: Step) -> None:
-    """Ending the wave would end the other lanes too, so each caller returns in turn."""
     step.frame.thread_state("exited").store(step.ir.constant("i32", 1))
-    go_to(step, RETURN_LABEL, guarded=False)
+    step.ir.jump(RETURN_LABEL)
+
+
+@lowers("has_exited")
+def has_exited(step: Step) -> Value:
+    return step.frame.thread_state("exited").load("i32").compare("ne", 0)
 
 
 def stop_wave(frame: Frame, reason: StopReason) -> None:

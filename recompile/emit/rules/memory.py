@@ -3,6 +3,7 @@
 import functools
 from typing import NamedTuple
 
+from redwarp.ir.kinds import Malformed
 from redwarp.ptx.tree import TYPE_BITS, Operand, Register, Symbol, Vector
 from redwarp.recompile.analysis.listening import Listening
 from redwarp.recompile.emit.builder import (
@@ -10,6 +11,7 @@ from redwarp.recompile.emit.builder import (
     EMPTY_NODE,
     FLAT,
     GLOBAL,
+    LLVM_TYPES,
     PRIVATE,
     Cell,
     Value,
@@ -17,10 +19,8 @@ from redwarp.recompile.emit.builder import (
     split_vector,
     vector_of,
 )
-from redwarp.recompile.emit.registers import LLVM_TYPES
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.emit.spaces import plain_space
-from redwarp.recompile.program import Malformed
 
 # A cluster is a single block here, but no narrower scope is promised than was asked for.
 SCOPES = {"cta": "workgroup", "cluster": "agent", "gpu": "agent", "gl": "agent", "sys": ""}

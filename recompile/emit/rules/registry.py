@@ -9,10 +9,10 @@ Since sources are read before destinations are written, the two may overlap.
 from collections.abc import Callable
 from typing import TypeVar
 
+from redwarp.ir.code import Op
 from redwarp.ptx.tree import Pair
 from redwarp.recompile.emit.builder import Value
 from redwarp.recompile.emit.frame import Frame
-from redwarp.recompile.program import Op
 
 Result = Value | list[Value] | tuple[Value, Value] | None
 Rule = TypeVar("Rule", bound=Callable[..., Result])

@@ -3,9 +3,7 @@
 LLVM's own `alloca` would take a wave's worth of stack for each lane.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
+from redwarp.ir.kinds import Malformed
 from redwarp.ptx.tree import TYPE_BITS
 from redwarp.recompile.abi import StopReason
 from redwarp.recompile.emit.builder import CONSTANT, Value
@@ -13,13 +11,8 @@ from redwarp.recompile.emit.frame import Frame
 from redwarp.recompile.emit.rules.control import stop_wave
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.llvm.code_object import DEEPEST_FRAME
-from redwarp.recompile.program import Malformed, Op
 
 STACK_ALIGN = 16
-
-
-def is_alloca(op: Op) -> bool:
-    return op.operation == "alloca"
 
 
 def prepare_reserve(frame: Frame) -> None:
@@ -37,15 +30,6 @@ def check_depth(frame: Frame) -> None:
     deepest = Value(ir, CONSTANT, f"@{DEEPEST_FRAME}").load("i32", invariant=True)
     with ir.when(ir.allocate("i32").cast("ptrtoint", "i32").compare("ugt", deepest)):
         stop_wave(frame, StopReason.STACK_OVERFLOW)
-
-
-@contextmanager
-def giving_back(frame: Frame) -> Iterator[None]:
-    """Around the body of a function, whose return frees what it allocated."""
-    top = frame.thread_state("stack").load("i32") if any(map(is_alloca, frame.routine.ops())) else None
-    yield
-    if top:
-        frame.thread_state("stack").store(top)
 
 
 @lowers("alloca")

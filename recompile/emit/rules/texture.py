@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from redwarp.ir.code import items_of
+from redwarp.ir.kinds import Malformed, Unsupported
 from redwarp.ptx.tree import TYPE_BITS, Address, Operand, Pair, Vector
 from redwarp.recompile.emit.builder import CONSTANT, GLOBAL, Cell, Value
 from redwarp.recompile.emit.rules import atomic, memory
 from redwarp.recompile.emit.rules.registry import Step, lowers
-from redwarp.recompile.program import Malformed, Unsupported, items_of
 
 COLOUR = "<4 x i32>"
 COORDINATE_COUNTS = {"1d": 1, "2d": 2, "3d": 3, "cube": 3}

@@ -1,16 +1,16 @@
 """Operations across a warp.
 
-passes/meetings.py has brought together the lanes that a mask names, so those still absent have exited.
+passes/reconvergence.py has brought together the lanes that a mask names, so those still absent have exited.
 """
 
 from redwarp.recompile.abi import StopReason
 from redwarp.recompile.analysis.waves import is_paired
 from redwarp.recompile.emit.builder import Cell, Value
-from redwarp.recompile.emit.lanes import WARP_SIZE
 from redwarp.recompile.emit.patterns import read_pattern, shuffle_by_pattern
 from redwarp.recompile.emit.rules.control import stop_wave
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.passes.schedule import WHOLE_WAVE
+from redwarp.recompile.targets import WARP_SIZE
 
 
 @lowers("shfl")

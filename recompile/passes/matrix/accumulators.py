@@ -1,186 +1,170 @@
-"""Keeps each tile's sums in the unit's layout for as long as only products touch them.
+"""Keeps each tile of accumulators in the unit's layout for as long as only products touch it.
 
-A tile has a shadow, which products read and write. It is rearranged where other instructions need it: within
-a block as late as can be, and around a loop if nothing in the loop does.
+Such a tile has a shadow, which products and phis pass on. It is rearranged where other instructions need it:
+within a block as late as can be, and after a loop if nothing in the loop does.
 """
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterator
 
-from redwarp.ptx.tree import Register, Vector
+from redwarp.ir.code import Block, Op, Routine, definition, items_of
+from redwarp.ir.kinds import PHI
+from redwarp.ir.uses import Uses
+from redwarp.ptx.tree import Operand
 from redwarp.recompile import fragments
-from redwarp.recompile.analysis.flow import Block
 from redwarp.recompile.fragments import per_register
 from redwarp.recompile.passes.matrix import ops
-from redwarp.recompile.passes.matrix.loops import Flow, WholeLoop
-from redwarp.recompile.passes.matrix.ops import Access, Items, Temporaries
-from redwarp.recompile.passes.matrix.tiles import are_distinct_words
-from redwarp.recompile.passes.matrix.units import SUMS, TILE
-from redwarp.recompile.program import Op, items_of
+from redwarp.recompile.passes.matrix.loops import WholeWarp
+from redwarp.recompile.passes.matrix.ops import Items
+from redwarp.recompile.passes.matrix.units import ACCUMULATORS, TILE
 
 AS_IN_PTX = fragments.accumulator(TILE)
-Mentions = dict[str, list[tuple[Block, Op]]]
 
 
 def tiles_in(product: Op, operand: int) -> list[Items]:
-    items, size = (
-        items_of(product.operands[operand]),
-        SUMS.count // per_register(product.kind.fields["dtype"]),
-    )
+    items = items_of(product.operands[operand])
+    size = ACCUMULATORS.count // per_register(product.kind.fields["dtype"])
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def is_copy(op: Op) -> bool:
-    return op.operation == "mov" and not op.guard and are_distinct_words(op.operands)
+class Accumulators:
+    def __init__(self, routine: Routine, whole: WholeWarp) -> None:
+        self.routine, self.whole, self.uses = routine, whole, Uses(routine)
+        products = list(filter(ops.is_product, routine.ops()))
+        self.model = products[0]
+        self.homes = {
+            tile: self.uses.home[op] for op in products for tile in tiles_in(op, 0)
+        }  # of all shadowed
+        self.incoming: dict[Items, list[Items]] = {}  # of the tiles of phis, for each origin
+        self.merged: dict[Operand, Items] = {}  # the same tiles, by each of their values
+        pending = [tile for op in products for tile in tiles_in(op, 3)]
+        while pending:
+            pending += self.add_phis(pending.pop())
+        while failed := [tile for tile in self.incoming if not self.can_shadow(tile)]:
+            for tile in failed:
+                del self.incoming[tile], self.homes[tile]
+        self.shadows: dict[Items, Items] = {tile: ops.temporaries(len(tile)) for tile in self.homes}
 
+    def add_phis(self, tile: Items) -> list[Items]:
+        phis = {
+            op: None
+            for op in map(definition, tile)
+            if op and op.kind is PHI and op.writes[0] not in self.merged
+        }
+        blocks = {self.uses.home[phi] for phi in phis}
+        # If lanes could come by different edges, a phi would mix two matrices.
+        if (
+            len(phis) < len(tile)
+            or len(blocks) > 1
+            or not self.whole.blocks.issuperset((block := blocks.pop()).origins)
+        ):
+            return []
+        self.homes[tile], self.incoming[tile] = block, list(zip(*(phi.sources for phi in phis), strict=True))
+        self.merged |= dict.fromkeys(tile, tile)
+        return self.incoming[tile]
 
-class Sums:
-    def __init__(self, flow: Flow, access: Access, temporaries: Temporaries, signature: set[str]) -> None:
-        """`signature` has the registers that the routine's caller reads or writes."""
-        self.flow, self.access, self.temporaries, self.signature = flow, access, temporaries, signature
-        self.shadows: dict[Items, Items] = {}
-        self.kept: dict[Block, set[Items]] = defaultdict(set)
-        self.mentions: Mentions = defaultdict(list)
-        self.read_on_entry = set(signature)  # of some block
-        for block in flow.blocks:
-            written: set[str] = set()
-            for op in block.ops:
-                reads, writes = access(op)
-                if not reads <= written:
-                    self.read_on_entry |= reads - written
-                if not op.guard:
-                    written |= writes
-                for name in reads | writes:
-                    self.mentions[name].append((block, op))
-        self.signature |= ops.names(block.choice for block in flow.blocks)
-        self.read_on_entry |= self.signature
+    def can_shadow(self, tile: Items) -> bool:
+        """Whether these phis would be left with no reader, and need a rearrangement only before a loop."""
+        block = self.homes[tile]
+        before = self.whole.loops[block].before if block in self.whole.loops else None
+        edges = zip(block.origins, self.incoming[tile], strict=True)
+        return all(source in self.homes or origin is before for origin, source in edges) and all(
+            self.exit_towards(tile, reader) for reader in self.other_readers(tile)
+        )
 
-    def shadow(self, tile: Items) -> Items:
-        if tile not in self.shadows:
-            self.shadows[tile] = self.temporaries(len(tile))
-        return self.shadows[tile]
+    def other_readers(self, tile: Items) -> Iterator[Block]:
+        """The blocks that need some of the tile in PTX's layout. A phi reads at the end of an origin."""
+        for value in tile:
+            for op in self.uses.readers[value]:
+                block = self.uses.home[op]
+                if op.kind is PHI:
+                    incoming = self.incoming.get(self.merged.get(op.writes[0], ()))
+                    edges = (at for at, source in enumerate(op.sources) if source is value)
+                    yield from (block.origins[at] for at in edges if not incoming or incoming[at] != tile)
+                elif not ops.is_product(op) or any(value in c and c != tile for c in tiles_in(op, 3)):
+                    yield block
 
-    def enter(self, model: Op, tile: Items) -> Op:
-        return ops.rearrange(model, self.shadow(tile), SUMS, tile, AS_IN_PTX)
-
-    def leave(self, model: Op, tile: Items) -> Op:
-        return ops.rearrange(model, tile, AS_IN_PTX, self.shadow(tile), SUMS)
+    def exit_towards(self, tile: Items, reader: Block) -> Block | None:
+        """The block after the outermost whole loop that makes the tile and does not hold its reader."""
+        loops = self.whole.loops.values()
+        return next(
+            (loop.after for loop in loops if self.homes[tile] in loop.blocks and reader not in loop.blocks),
+            None,
+        )
 
     def rewrite(self) -> None:
-        for header, loop in self.flow.whole.items():
-            self.keep_across(header, loop)
-        for block in self.flow.blocks:
-            block.ops = self.rewritten(block)
-
-    def keep_across(self, header: Block, loop: WholeLoop) -> None:
-        in_order = (block for block in self.flow.blocks if block in loop.blocks)
-        for product in [op for block in in_order for op in block.ops if ops.is_product(op)]:
-            for start in tiles_in(product, 0):
-                web = [] if start in self.kept[header] else self.web_of(start, loop)
-                for tile in web:
-                    names = ops.names(tile)
-                    outside = (
-                        block
-                        for name in names
-                        for block, _ in self.mentions[name]
-                        if block not in loop.blocks
-                    )
-                    if names & self.signature or any(outside):
-                        loop.before.ops.append(self.enter(product, tile))
-                        loop.after.ops.append(self.leave(product, tile))
-                for block in loop.blocks if web else ():
-                    self.kept[block].update(web)
-
-    def web_of(self, start: Items, loop: WholeLoop) -> list[Items]:
-        """The tiles that are copied to and from this one, or none if the loop does more with any of them."""
-        web, names = [start], ops.names(start)
-        for tile in web:
-            partners = self.copied_with(tile, loop)
-            if partners is None:
-                return []
-            for partner in partners:
-                if partner not in web:
-                    web.append(partner)
-                    names |= ops.names(partner)
-            if len(names) != len(web) * len(start):
-                return []
-        return web if names.isdisjoint(self.signature) else []
-
-    def copied_with(self, tile: Items, loop: WholeLoop) -> list[Items] | None:
-        """Every register of the tile must meet the same products, and a copy wherever the others do."""
-        histories, partners = set(), []
-        for register in tile:
-            assert isinstance(register, Register)
-            history: list[object] = []
-            others = []
-            for block, op in self.mentions[register.name]:
-                if block not in loop.blocks:
-                    continue
-                if ops.is_product(op):
-                    if any(
-                        register in other and other != tile for other in tiles_in(op, 0) + tiles_in(op, 3)
-                    ):
-                        return None
-                    history.append(op)
-                elif is_copy(op) and self.flow.holds_whole_warp(block):
-                    is_source = op.operands[1] == register
-                    history.append((block, is_source))
-                    others.append(op.operands[0 if is_source else 1])
+        exits: dict[Block, dict[Items, Items]] = defaultdict(dict)
+        renamed: dict[Block, dict[Operand, Operand]] = defaultdict(dict)
+        at_home = set()
+        for tile in self.homes:
+            for reader in dict.fromkeys(self.other_readers(tile)):
+                if after := self.exit_towards(tile, reader):
+                    copy = exits[after].setdefault(tile, ops.temporaries(len(tile)))
+                    renamed[reader] |= zip(tile, copy, strict=True)
                 else:
-                    return None
-            histories.add(tuple(history))
-            partners.append(others)
-        return list(zip(*partners, strict=True)) if len(histories) == 1 else None
+                    at_home.add(tile)
+        for tile, incoming in self.incoming.items():
+            block = self.homes[tile]
+            sources = [
+                self.enter(source, origin.ops, {})
+                for source, origin in zip(incoming, block.origins, strict=True)
+            ]
+            block.phis += (
+                self.model.beside(PHI, *each) for each in zip(self.shadows[tile], *sources, strict=True)
+            )
+        for block in self.routine.blocks:
+            leaving = [self.leave(copy, tile) for tile, copy in exits[block].items()]
+            block.ops = leaving + self.rewritten(block, at_home)
+        for block, names in renamed.items():
+            rename(block, names)
 
-    def rewritten(self, block: Block) -> list[Op]:
-        kept = self.kept[block]
-        shadow_of = {item: twin for tile in kept for item, twin in zip(tile, self.shadow(tile), strict=True)}
+    def enter(self, tile: Items, code: list[Op], entered: dict[Items, Items]) -> Items:
+        if tile not in self.shadows and tile not in entered:
+            entered[tile] = ops.temporaries(len(tile))
+            code.append(ops.rearrange(self.model, entered[tile], ACCUMULATORS, tile, AS_IN_PTX))
+        return self.shadows.get(tile) or entered[tile]
+
+    def leave(self, target: Items, tile: Items) -> Op:
+        return ops.rearrange(self.model, target, AS_IN_PTX, self.shadows[tile], ACCUMULATORS)
+
+    def rewritten(self, block: Block, needed: set[Items]) -> list[Op]:
         result: list[Op] = []
-        current: dict[str, set[Items]] = defaultdict(set)  # the tiles with a valid shadow, by register
-        unwritten: dict[Items, Op] = {}  # those whose own registers are out of date
+        entered: dict[Items, Items] = {}
+        unwritten: dict[Operand, Items] = {}  # the needed tiles that are only in their shadows so far
 
-        def write_back(names: set[str], but: Items = ()) -> None:
-            for tile in [tile for name in sorted(names & current.keys()) for tile in current[name]]:
-                if tile != but and tile in unwritten:
-                    result.append(self.leave(unwritten.pop(tile), tile))
-
-        def forget(names: set[str]) -> None:
-            for tile in {tile for name in names & current.keys() for tile in current[name]}:
-                for name in ops.names(tile):
-                    current[name].discard(tile)
-
-        def remember(tile: Items) -> None:
-            for name in ops.names(tile):
-                current[name].add(tile)
+        def write_back(values: list[Operand]) -> None:
+            for value in values:
+                if tile := unwritten.get(value):
+                    result.append(self.leave(tile, tile))
+                    for item in tile:
+                        del unwritten[item]
 
         for op in block.ops:
             if ops.is_product(op):
                 starts, totals = tiles_in(op, 3), tiles_in(op, 0)
-                for tile in starts:
-                    names = ops.names(tile)
-                    if tile not in kept and not any(tile in current[name] for name in names):
-                        write_back(names)
-                        result.append(self.enter(op, tile))
-                        remember(tile)
-                for tile in totals:
-                    write_back(ops.names(tile), but=tile)
-                d, c = (Vector(sum(map(self.shadow, tiles), ())) for tiles in (totals, starts))
-                op = replace(op, operands=(d, *op.operands[1:3], c))
-                for tile in totals:
-                    if tile not in kept:
-                        forget(ops.names(tile))
-                        remember(tile)
-                        unwritten[tile] = op
-            elif op.operation == "mov" and op.operands[0] in shadow_of:
-                op = op.beside("mov.b32", *(shadow_of[operand] for operand in op.operands))
-            elif op.operation == "call":
-                write_back(set(current))
-                forget(set(current))
-            elif unwritten or not current.keys().isdisjoint(op.writes):
-                reads, writes = self.access(op)
-                if not current.keys().isdisjoint(reads | writes):
-                    write_back(reads | writes)
-                    forget(writes)
+                write_back([value for tile in starts if tile not in self.shadows for value in tile])
+                c, d = (
+                    sum((self.enter(tile, result, entered) for tile in each), ()) for each in (starts, totals)
+                )
+                op = ops.product(op, op.kind, d, *ops.matrices_of(op)[1:3], c)
+                unwritten |= {value: tile for tile in totals if tile in needed for value in tile}
+            elif unwritten:
+                write_back(list(op.reads))
             result.append(op)
-        write_back(self.read_on_entry)
+        write_back(list(unwritten))
         return result
+
+
+def rename(block: Block, names: dict[Operand, Operand]) -> None:
+    """In all that the block reads, and that it gives to the phis of its successors."""
+
+    def change(leaf: Operand) -> Operand:
+        return names.get(leaf, leaf)
+
+    block.ops = [op if names.keys().isdisjoint(op.reads) else op.changed(change) for op in block.ops]
+    block.end = block.end and block.end.changed(change)
+    for successor in block.successors:
+        for index, phi in enumerate(successor.phis):
+            edges = zip(phi.sources, successor.origins, strict=True)
+            sources = (change(source) if origin is block else source for source, origin in edges)
+            successor.phis[index] = phi.beside(PHI, phi.operands[0], *sources)

@@ -1,15 +1,10 @@
 """Tells which shared addresses differ by a constant, so that lanes need exchange only one of them."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import NamedTuple
 
-from redwarp.ptx.tree import TYPE_BITS, Integer, Operand, Register, Special, Symbol
-from redwarp.recompile.analysis.flow import Block
-from redwarp.recompile.passes.matrix.loops import Flow
-from redwarp.recompile.passes.matrix.ops import Access
-from redwarp.recompile.program import Op
+from redwarp.ir.code import Op, Value
+from redwarp.ptx.tree import TYPE_BITS, Integer, Operand, Special, Symbol
 
 MOST_STEPS = 12
 WORD = (1 << 32) - 1
@@ -43,37 +38,11 @@ def unknown(identity: Hashable) -> Sum:
     return Sum(frozenset({(identity, 1)}), 0)
 
 
-class Values:
-    """Where registers get their values. `parameters` are written by the caller."""
+class Sums:
+    def __init__(self) -> None:
+        self.known: dict[Operand, Sum] = {}
 
-    def __init__(self, flow: Flow, access: Access, parameters: set[str]) -> None:
-        self.flow, self.parameters = flow, parameters
-        self.writes: dict[str, dict[Block, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for block in flow.blocks:
-            for index, op in enumerate(block.ops):
-                for name in op.writes:
-                    self.writes[name][block].append(index)
-        self.sums: dict[tuple[Op, bool], Sum | None] = {}
-
-    def writers(self, register: Register) -> Mapping[Block, list[int]]:
-        return self.writes[register.name]
-
-    def last_write(self, operand: Operand, block: Block, index: int) -> int | None:
-        """The latest write to a register before this place, in its block."""
-        places = self.writers(operand).get(block, ()) if isinstance(operand, Register) else ()
-        earlier = bisect_left(places, index)
-        return places[earlier - 1] if earlier else None
-
-    def only_write(self, register: Register, block: Block, index: int) -> tuple[Block, int] | None:
-        """A register's one write, if every path to this place passes it."""
-        places = [(where, at) for where, indices in self.writers(register).items() for at in indices[:2]]
-        if len(places) != 1 or register.name in self.parameters:
-            return None
-        where, at = places[0]
-        return places[0] if (at < index if where is block else self.flow.dominates(where, block)) else None
-
-    def of(self, operand: Operand, block: Block, index: int, steps: int = 0, far: bool = False) -> Sum | None:
-        """An operand's value at a place. From `far`, in another block, only single writes are known."""
+    def of(self, operand: Operand, steps: int = 0) -> Sum | None:
         match operand:
             case Integer(number):
                 return Sum(frozenset(), number)
@@ -81,26 +50,23 @@ class Values:
                 return Sum(unknown(name).terms, offset)
             case Special(name) if name.startswith(("%tid", "%laneid")):
                 return unknown(name)
-            case Register() if TYPE_BITS[operand.type] >= 32:
-                local = None if far else self.last_write(operand, block, index)
-                write = self.only_write(operand, block, index) if local is None else (block, local)
-                if write is None:
-                    return None if far else unknown((operand.name, block))
-                op = write[0].ops[write[1]]
-                return self.result(op, *write, steps + 1, local is None) or unknown((operand.name, op))
+            case Value() if TYPE_BITS[operand.type] >= 32:
+                if operand not in self.known:
+                    self.known[operand] = self.result(operand.op, steps + 1) or unknown(operand)
+                return self.known[operand]
         return None
 
-    def result(self, op: Op, block: Block, index: int, steps: int, far: bool) -> Sum | None:
+    def result(self, op: Op, steps: int) -> Sum | None:
         opcode, *modifiers = op.kind.spelling.split(".")
         is_linear = opcode in ("mov", "cvt", "cvta", "add", "sub", "shl", "mul", "mad")
         if not is_linear or op.guard or steps > MOST_STEPS or not PLAIN_MODIFIERS.issuperset(modifiers):
             return None
-        if (op, far) not in self.sums:
-            sources = [self.of(source, block, index, steps, far) for source in op.sources]
-            known = [source for source in sources if source]
-            is_whole = isinstance(op.operands[0], Register) and len(known) == len(sources)
-            self.sums[op, far] = combine(opcode, *known) if is_whole else None
-        return self.sums[op, far]
+        known = [found for source in op.sources if (found := self.of(source, steps))]
+        return (
+            combine(opcode, *known)
+            if isinstance(op.operands[0], Value) and len(known) == len(op.sources)
+            else None
+        )
 
 
 def combine(opcode: str, a: Sum, b: Sum | None = None, c: Sum | None = None) -> Sum | None:

@@ -1,25 +1,24 @@
 """Gives each product its A and B in the unit's layout.
 
-A factor that its block has loaded from shared memory, or by `wmma.load`, is loaded again straight into that
+An operand that its block has loaded from shared memory, or by `wmma.load`, is loaded again straight into that
 layout. Any other is exchanged between the lanes.
 """
 
 import functools
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import NamedTuple
 
-from redwarp.ptx.tree import TYPE_BITS, Address, Operand, Register, Vector
+from redwarp.ir.code import Block, Op, Value, definition, items_of
+from redwarp.ptx.tree import TYPE_BITS, Address, Vector
 from redwarp.recompile import fragments
-from redwarp.recompile.analysis.flow import Block
-from redwarp.recompile.emit.lanes import WARP_SIZE
 from redwarp.recompile.fragments import Layout, coordinate, low_bits, number_in, per_register
 from redwarp.recompile.passes.matrix import ops
-from redwarp.recompile.passes.matrix.addresses import Values, as_signed
-from redwarp.recompile.passes.matrix.ops import Access, Items, Temporaries
+from redwarp.recompile.passes.matrix.addresses import Sums, as_signed
+from redwarp.recompile.passes.matrix.loops import WholeWarp
+from redwarp.recompile.passes.matrix.ops import Items
 from redwarp.recompile.passes.matrix.units import SECOND_TILE, TILE, Unit
-from redwarp.recompile.program import Op, items_of
+from redwarp.recompile.targets import WARP_SIZE
 
 MOST_ADDRESSES_KEPT_ACROSS_A_LOOP = 40
 OPERANDS = {"m": 1, "n": 2}
@@ -30,7 +29,7 @@ Origin = tuple[int, int]  # a load's place in the block, and the register's amon
 class Row(NamedTuple):
     """A load's address: its register, that register's value, and the constant with the offset added."""
 
-    base: Register
+    base: Value
     terms: Hashable
     own: int
     total: int
@@ -80,34 +79,42 @@ def way_of(load: Op) -> str | None:
 
 
 def leaves_memory_alone(op: Op) -> bool:
-    ordered = "order" in op.kind.fields or "volatile" in op.kind.fields or op.kind.form.meeting == "barrier"
-    return bool(op.destinations) and not ordered and op.kind.form.opcode not in ("atom", "call", "mbarrier")
+    return bool(op.kind.destination_count) and op.effects.isdisjoint(("writes", "observes", "syncs_block"))
 
 
-class Factors:
-    def __init__(self, unit: Unit, values: Values, access: Access, temporaries: Temporaries) -> None:
-        self.unit, self.values, self.access, self.temporaries = unit, values, access, temporaries
+class Operands:
+    def __init__(self, unit: Unit, whole: WholeWarp) -> None:
+        self.unit, self.whole, self.sums = unit, whole, Sums()
         self.ahead_of: dict[Op, list[Op]] = defaultdict(list)
         self.made: dict[Hashable, Items] = {}
         # By the block that they are computed in: each address's register, its constant, and its place.
-        self.addresses: dict[Block, dict[Hashable, tuple[Register, int, int]]] = defaultdict(dict)
+        self.addresses: dict[Block, dict[Hashable, tuple[Value, int, int]]] = defaultdict(dict)
 
     def rewrite(self, blocks: list[Block]) -> None:
+        self.places = {
+            op: (block, index) for block in blocks for index, op in enumerate(block.code(), -len(block.phis))
+        }
+        arranged = {}
+        for op, (block, index) in self.places.items():
+            if ops.is_product(op):
+                order = self.order_of_k(block, index)
+                arranged[op] = [Vector(self.operand(block, index, axis, order)) for axis in OPERANDS]
         for block in blocks:
-            for index, op in enumerate(block.ops):
-                if ops.is_product(op):
-                    order = self.order_of_k(block, index)
-                    a, b = (Vector(self.factor(block, index, axis, order)) for axis in OPERANDS)
-                    op.operands = (op.operands[0], a, b, op.operands[3])
-                    self.access.known.pop(op, None)
-        for block in blocks:
-            block.ops = [each for op in block.ops for each in (*self.ahead_of.get(op, ()), op)]
+            ordered = (each for op in block.ops for each in (*self.ahead_of.get(op, ()), op))
+            block.ops = [
+                op.beside(op.kind, op.operands[0], *arranged[op], op.operands[3]) if op in arranged else op
+                for op in ordered
+            ]
 
     def origins(self, block: Block, index: int, axis: str) -> list[Origin]:
-        """Empty unless the block itself writes every register of the factor."""
-        items = items_of(block.ops[index].operands[OPERANDS[axis]])
-        found = [origin_of(item, block, self.values.last_write(item, block, index)) for item in items]
-        return [origin for origin in found if origin] if all(found) else []
+        """Empty unless the block itself writes every register of the operand."""
+        found = []
+        for item in items_of(block.ops[index].operands[OPERANDS[axis]]):
+            op = definition(item)
+            if not op or op.guard or self.places[op][0] is not block or item not in items_of(op.operands[0]):
+                return []
+            found.append((self.places[op][1], items_of(op.operands[0]).index(item)))
+        return found if all(place >= 0 for place, _ in found) else []
 
     def order_of_k(self, block: Block, index: int) -> tuple[str, ...]:
         """Any will do, if A and B agree. Words that are loaded by one address are best kept together."""
@@ -117,17 +124,16 @@ class Factors:
         }
         return (*order[:2], *order[4:], *order[2:4]) if ways == {"words"} else order
 
-    def factor(self, block: Block, index: int, axis: str, order: tuple[str, ...]) -> Items:
+    def operand(self, block: Block, index: int, axis: str, order: tuple[str, ...]) -> Items:
         op = block.ops[index]
         items = items_of(op.operands[OPERANDS[axis]])
-        writes = tuple(self.values.last_write(item, block, index) for item in items)
-        key = (block, axis, order, items, writes, op.kind.fields["atype"])
+        key = (block, axis, order, items, op.kind.fields["atype"])
         if key not in self.made:
             source = fragments.factor(TILE | {"k": 1 << len(order)}, axis, "u8")
             if 4 * len(items) > source.count:
                 source = Layout(source.lane, (*source.element, SECOND_TILE))
             target, origins = self.unit.factor(axis, order), self.origins(block, index, axis)
-            made = self.made[key] = self.temporaries(target.count // 4)
+            made = self.made[key] = ops.temporaries(target.count // 4)
             is_reloaded = origins and (
                 self.reload_tiles(block, origins, made, source, target, axis)
                 or self.reload_fragment(block, origins, made, op, axis)
@@ -147,10 +153,8 @@ class Factors:
             return False
         if int(product.kind.fields["depth"]) * packed != 16 * 4:
             return False
-        arranged = replace(
-            load.kind, fields={**fields, "into": ops.as_text(self.unit.factor(axis, low_bits("k", 16)))}
-        )
-        self.ahead_of[load].append(replace(load, kind=arranged, operands=(Vector(made), *load.operands[1:])))
+        in_unit = ops.arranged(load.kind, self.unit.factor(axis, low_bits("k", 16)))
+        self.ahead_of[load].append(load.beside(in_unit, Vector(made), *load.sources))
         return True
 
     def reload_tiles(
@@ -161,14 +165,14 @@ class Factors:
         way, *other_ways = set(map(way_of, loads))
         if not way or other_ways or len({"space" in load.kind.fields for load in loads}) > 1:
             return False
-        rows = [row for place in places if (row := self.row_address(block, place, last))]
+        rows = list(filter(None, map(self.row_address, loads)))
         undisturbed = all(map(leaves_memory_alone, block.ops[min(places) : last]))
         if len(rows) < len(loads) or not undisturbed:
             return False
         model = block.ops[last]
         added = self.ahead_of[model]
         pieces = pieces_of(source, target, axis, tuple(result for _, result in origins), way)
-        parts = self.temporaries(len(pieces), "b16") if pieces[0].size == 2 else made
+        parts = ops.temporaries(len(pieces), "b16") if pieces[0].size == 2 else made
         each = len(parts) // len(pieces)
         for number, piece in enumerate(pieces):
             results = parts[number * each : (number + 1) * each]
@@ -182,15 +186,12 @@ class Factors:
             ]
         return True
 
-    def row_address(self, block: Block, place: int, needed_at: int) -> Row | None:
-        address = block.ops[place].operands[1]
-        if not isinstance(address, Address) or not isinstance(address.base, Register):
+    def row_address(self, load: Op) -> Row | None:
+        address = load.operands[1]
+        if not isinstance(address, Address) or not isinstance(base := address.base, Value):
             return None
-        base, values = address.base, self.values
-        value = values.of(base, block, place)
-        if not value or values.last_write(base, block, place) != values.last_write(base, block, needed_at):
-            return None
-        return Row(base, value.terms, value.constant, value.constant + address.offset)
+        value = self.sums.of(base)
+        return Row(base, value.terms, value.constant, value.constant + address.offset) if value else None
 
     def piece_address(self, block: Block, index: int, rows: list[Row], piece: Piece) -> Address:
         model = block.ops[index]
@@ -206,10 +207,8 @@ class Factors:
             piece.lanes,
             tuple(constant - constants[0] for constant in constants),
         )
-        loop = self.values.flow.whole_loop_around(block)
-        is_invariant = loop and all(
-            loop.blocks.isdisjoint(self.values.writers(row.base)) for row in bases.values()
-        )
+        loop = self.whole.loop_around(block)
+        is_invariant = loop and loop.blocks.isdisjoint(self.places[row.base.op][0] for row in bases.values())
         home = block
         if loop and is_invariant:
             kept = self.addresses[loop.before]
@@ -217,7 +216,7 @@ class Factors:
         # An address from later in the block is of no use here.
         place = index if home is block else 0
         if key not in self.addresses[home] or self.addresses[home][key][2] > place:
-            [register] = self.temporaries(1)
+            [register] = ops.temporaries(1)
             own = (bases[rows[number].terms].own for number in piece.registers)
             offsets = [constant - part for constant, part in zip(constants, own, strict=True)]
             fetch = ops.fetch(
@@ -227,10 +226,3 @@ class Factors:
             self.addresses[home][key] = register, constants[0], place
         register, constant, _ = self.addresses[home][key]
         return Address(register, as_signed(constants[0] - constant))
-
-
-def origin_of(item: Operand, block: Block, write: int | None) -> Origin | None:
-    if write is None or block.ops[write].guard:
-        return None
-    results = items_of(block.ops[write].operands[0])
-    return (write, results.index(item)) if results.count(item) == 1 else None

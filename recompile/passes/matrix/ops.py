@@ -1,44 +1,49 @@
-"""The instructions that the steps write. No opcode in PTX text can start with a space."""
+"""The instructions that the steps write."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
-from redwarp.ptx.isa.form import Form, form
-from redwarp.ptx.tree import Arguments, Integer, Operand, Register, Vector
-from redwarp.recompile.fragments import Layout, spelt
-from redwarp.recompile.program import Kind, Op, items_of, register_names
+from redwarp.ir.code import Op, Value, items_of
+from redwarp.ir.kinds import Kind, internal, kind_of
+from redwarp.ptx.tree import Arguments, Integer, Operand, Vector
+from redwarp.recompile.fragments import Layout
 
 Items = tuple[Operand, ...]
 
-
-def internal(name: str, operands: str) -> Form:
-    return replace(form(name, "_", operands, meeting="aligned"), opcode=f" {name}")
-
-
+ACROSS_WARP = "syncs_warp crosses varies any_denormals"
 # One tile of 16 by 8, or two that share A.
-PRODUCT = internal("matrix.product", "d:b32*, a:b32*, b:b32*, c:b32*")
-REARRANGE = internal("matrix.rearrange", "d:b32*, a:b32*")
+PRODUCT = internal("matrix.product", "d:b32*, a:b32*, b:b32*, c:b32*", does=ACROSS_WARP)
+REARRANGE = internal("matrix.rearrange", "d:b32*, a:b32*", does=ACROSS_WARP)
 # Each list has an entry for each lane: which of `a` it reads, from which lane, and what it adds.
-FETCH = internal("matrix.fetch", "d:u32, ~a, ~choices, ~lanes, ~offsets")
-FORMS = [PRODUCT, REARRANGE, FETCH]
+FETCH = internal("matrix.fetch", "d:u32, ~a, ~choices, ~lanes, ~offsets", does=ACROSS_WARP)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Arranged(Kind):
+    """A kind whose result has a layout of its own choosing, and whose source may too."""
+
+    layout: Layout
+    source_layout: Layout | None
 
 
 @functools.cache
-def kind_of(row: Form, fields: tuple[tuple[str, str], ...]) -> Kind:
-    return Kind(row, ".".join((row.opcode, *dict(fields).values())), dict(fields), row.slots)
+def arranged(kind: Kind, layout: Layout, source_layout: Layout | None = None) -> Arranged:
+    common = {field.name: getattr(kind, field.name) for field in fields(Kind)}
+    return Arranged(**common, layout=layout, source_layout=source_layout)
 
 
-def like(model: Op, row: Form, fields: Mapping[str, str], *operands: Operand) -> Op:
-    return Op(kind_of(row, tuple(fields.items())), operands, None, model.file, model.line)
+@functools.cache
+def with_fields(kind: Kind, **chosen: str) -> Kind:
+    return kind_of(kind.form, ".".join((kind.spelling, *chosen.values())), chosen)
 
 
-def product(model: Op, fields: Mapping[str, str], *matrices: Items) -> Op:
-    return like(model, PRODUCT, fields, *map(Vector, matrices))
+def product(model: Op, kind: Kind, *matrices: Items) -> Op:
+    return model.beside(kind, *map(Vector, matrices))
 
 
 def is_product(op: Op) -> bool:
-    return op.kind.form is PRODUCT
+    return op.kind.form is PRODUCT.form
 
 
 def matrices_of(op: Op) -> list[Items]:
@@ -46,47 +51,14 @@ def matrices_of(op: Op) -> list[Items]:
 
 
 def rearrange(model: Op, target: Items, target_layout: Layout, source: Items, source_layout: Layout) -> Op:
-    fields = {"from": as_text(source_layout), "to": as_text(target_layout)}
-    return like(model, REARRANGE, fields, Vector(target), Vector(source))
+    return model.beside(arranged(REARRANGE, target_layout, source_layout), Vector(target), Vector(source))
 
 
-@functools.cache
-def as_text(layout: Layout) -> str:
-    return f"{' '.join(layout.lane)}|{' '.join(layout.element)}"
-
-
-@functools.cache
-def from_text(text: str) -> Layout:
-    return spelt(*text.split("|"))
-
-
-def fetch(load: Op, target: Register, sources: Items, *tables: Sequence[int]) -> Op:
+def fetch(load: Op, target: Operand, sources: Items, *tables: Sequence[int]) -> Op:
     """The sources are addresses in the load's space, and the target is a shared one."""
     lists = (Arguments(tuple(map(Integer, table))) for table in tables)
-    return like(load, FETCH, {"space": load.kind.slots[1].type}, target, Vector(sources), *lists)
+    return load.beside(with_fields(FETCH, space=load.kind.slots[1].type), target, Vector(sources), *lists)
 
 
-def names(operands: Iterable[Operand | None]) -> set[str]:
-    return set(register_names(operands))
-
-
-class Access:
-    """The registers that each instruction reads and writes."""
-
-    def __init__(self) -> None:
-        self.known: dict[Op, tuple[set[str], set[str]]] = {}
-
-    def __call__(self, op: Op) -> tuple[set[str], set[str]]:
-        found = self.known.get(op)
-        if found is None:
-            found = self.known[op] = set(register_names((*op.sources, op.guard))), set(op.writes)
-        return found
-
-
-class Temporaries:
-    def __init__(self) -> None:
-        self.count = 0
-
-    def __call__(self, count: int, kind: str = "b32") -> tuple[Register, ...]:
-        self.count += count
-        return tuple(Register(f" matrix {number}", kind) for number in range(self.count - count, self.count))
+def temporaries(count: int, kind: str = "b32") -> tuple[Value, ...]:
+    return tuple(Value("matrix", kind) for _ in range(count))

@@ -3,13 +3,13 @@
 import functools
 from typing import NamedTuple
 
-from redwarp.ptx.tree import TYPE_BITS, Register
+from redwarp.ir.code import Op, Value
+from redwarp.ir.kinds import Kind
+from redwarp.ptx.tree import TYPE_BITS, Register, Sink
 from redwarp.recompile import fragments
 from redwarp.recompile.fragments import ELEMENT_BITS, Layout, number_in, per_register
 from redwarp.recompile.passes.matrix import ops
-from redwarp.recompile.passes.matrix.ops import Access, Items
 from redwarp.recompile.passes.matrix.units import TILE, UNITS, Unit
-from redwarp.recompile.program import Kind, Op
 
 PRODUCTS = ("mma", "wmma.mma")
 # How far apart two products may be. Moving one further would hold its registers for long.
@@ -18,13 +18,15 @@ TRANSPOSE = str.maketrans("mn", "nm")
 
 
 def transposed(layout: Layout) -> Layout:
-    return ops.from_text(ops.as_text(layout).translate(TRANSPOSE))
+    return Layout(
+        *(tuple(bit.translate(TRANSPOSE) for bit in bits) for bits in (layout.lane, layout.element))
+    )
 
 
 class Tiling(NamedTuple):
     """How every instruction of one kind is cut."""
 
-    fields: dict[str, str]  # of the products
+    kind: Kind  # of the products
     sizes: tuple[int, ...]  # the registers in each operand
     # For each product and each of its operands: which operand of the instruction, and which of its registers.
     tiles: list[list[tuple[int, list[int]]]]
@@ -35,18 +37,18 @@ def as_tiles(op: Op, unit: Unit) -> list[Op]:
     if op.operation not in PRODUCTS or op.guard:
         return [op]
     tiling, matrices = tiling_of(op.kind), ops.matrices_of(op)
-    if not tiling or tuple(map(len, matrices)) != tiling.sizes or not are_distinct_words(matrices[0]):
+    results = matrices[0] = tuple(Value("unused", "b32") if item == Sink() else item for item in matrices[0])
+    are_words = all(isinstance(item, Value) and TYPE_BITS[item.type] == 32 for item in results)
+    if not tiling or tuple(map(len, matrices)) != tiling.sizes or not are_words:
         return [op]
-    if tuple(tiling.fields[name] for name in ("atype", "btype", "dtype")) not in unit.instructions:
+    if tuple(tiling.kind.fields[name] for name in ("atype", "btype", "dtype")) not in unit.instructions:
         return [op]
-    first, *second = tiles = [
+    return [
         ops.product(
-            op, tiling.fields, *(tuple(matrices[operand][at] for at in places) for operand, places in tile)
+            op, tiling.kind, *(tuple(matrices[operand][at] for at in places) for operand, places in tile)
         )
         for tile in tiling.tiles
     ]
-    overwrites_source = second and not ops.names(second[0].sources).isdisjoint(first.writes)
-    return [op] if overwrites_source else tiles
 
 
 @functools.cache
@@ -83,7 +85,11 @@ def tiling_of(kind: Kind) -> Tiling | None:
         [(operand, tile_registers(*part, place)) for operand, part in zip(operands, parts, strict=True)]
         for place in (frozenset(), second)[:count]
     ]
-    return Tiling({"atype": types[0], "btype": types[1], "dtype": sums, "depth": str(depth)}, sizes, tiles)
+    return Tiling(
+        ops.with_fields(ops.PRODUCT, atype=types[0], btype=types[1], dtype=sums, depth=str(depth)),
+        sizes,
+        tiles,
+    )
 
 
 def is_made_of_tiles(layout: Layout, tile: Layout, packed: int) -> bool:
@@ -91,60 +97,43 @@ def is_made_of_tiles(layout: Layout, tile: Layout, packed: int) -> bool:
     return (layout.lane, layout.element[:inside]) == (tile.lane, tile.element[:inside])
 
 
-def are_distinct_words(items: Items) -> bool:
-    words = {item for item in items if isinstance(item, Register) and TYPE_BITS[item.type] == 32}
-    return len(words) == len(items)
-
-
 def tile_registers(layout: Layout, tile: Layout, packed: int, place: frozenset[str]) -> list[int]:
     elements = (tile.bits_at(element) | place for element in range(0, tile.count, packed))
     return [number_in(layout.element, bits) // packed for bits in elements]
 
 
-def pair_up(block: list[Op], access: Access) -> list[Op]:
+def pair_up(block: list[Op]) -> list[Op]:
     result: list[Op | None] = list(block)
     paired = set()
     for first, op in enumerate(result):
-        if op and ops.is_product(op) and op not in paired and (found := find_partner(result, first, access)):
+        if op and ops.is_product(op) and op not in paired and (found := find_partner(result, first)):
             second, place = found
             partner = result[second]
             assert partner
             (d, a, b, c), (next_d, _, next_b, next_c) = ops.matrices_of(op), ops.matrices_of(partner)
             result[first] = result[second] = None
-            result[place] = ops.product(op, op.kind.fields, d + next_d, a, b + next_b, c + next_c)
+            result[place] = ops.product(op, op.kind, d + next_d, a, b + next_b, c + next_c)
             paired.add(result[place])
     return [op for op in result if op]
 
 
-def find_partner(block: list[Op | None], first: int, access: Access) -> tuple[int, int] | None:
+def find_partner(block: list[Op | None], first: int) -> tuple[int, int] | None:
     """Where a product with the same A is, and which of the two places can take the pair."""
     op = block[first]
     assert op
-    (d, a, _, _), (reads, writes) = ops.matrices_of(op), access(op)
-    a_names = ops.names(a)
-    read_between: set[str] = set()
-    written_between: set[str] = set()
-
-    def can_cross(reads: set[str], writes: set[str]) -> bool:
-        return not (reads & written_between or writes & written_between or writes & read_between)
-
-    for second in range(first + 1, min(first + PAIRING_DISTANCE, len(block))):
-        other = block[second]
+    (d, a, _, _), results, is_read = ops.matrices_of(op), set(op.writes), False
+    written_between: set[Register] = set()
+    for second, other in enumerate(block[first + 1 : first + PAIRING_DISTANCE], first + 1):
         if other is None:
             continue
-        other_reads, other_writes = access(other)
-        if (
+        reads = other.reads
+        is_alike = (
             other.kind is op.kind
             and (matrices := ops.matrices_of(other))[1] == a
             and len(matrices[0]) == len(d)
-        ):
-            independent = writes.isdisjoint(other_reads) and writes.isdisjoint(other_writes)
-            if independent and can_cross(reads, writes):
-                return second, second
-            if independent and can_cross(other_reads, other_writes):
-                return second, first
-        if other.operation == "call" or a_names & other_writes:
-            break
-        read_between |= other_reads
-        written_between |= other_writes
+        )
+        if is_alike and results.isdisjoint(reads) and (not is_read or written_between.isdisjoint(reads)):
+            return second, first if is_read else second
+        is_read = is_read or not results.isdisjoint(reads)
+        written_between.update(other.writes)
     return None

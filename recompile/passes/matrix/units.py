@@ -10,7 +10,7 @@ from redwarp.recompile.fragments import Layout, spelt
 from redwarp.recompile.targets import MatrixUnit
 
 TILE = {"m": 16, "n": 8}
-SUMS = spelt("m0 m1 m2 m3 n2", "n0 n1")
+ACCUMULATORS = spelt("m0 m1 m2 m3 n2", "n0 n1")
 SECOND_TILE = "n3"
 Types = tuple[str, str, str]  # of A, of B and of the sums
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from redwarp.ptx.tree import BAD_CALL, Special, Symbol
+from redwarp.ptx.tree import Special, Symbol
 from redwarp.sass.container.services import SERVICE_ADDRESSES, SERVICES
 from redwarp.sass.decode.decoder import Unliftable
 from redwarp.sass.lift.banks import special
@@ -11,7 +11,7 @@ from redwarp.sass.lift.flow import Placed, callees_of, target_of
 from redwarp.sass.lift.machine import Machine, lifts
 from redwarp.sass.lift.pairs import pack
 from redwarp.sass.lift.registers import FIRST_ARGUMENT, TYPES
-from redwarp.sass.lift.values import WORD, Node, Value
+from redwarp.sass.lift.values import BAD_CALL, WORD, Node, Value
 
 _SPECIALS = {
     0x00: "%laneid",
@@ -76,14 +76,14 @@ def call(machine: Machine) -> None:
         if machine.guard and callee in services:
             _call_service(machine, services[callee])
         elif machine.guard:
-            machine.shared.stack_is_unbounded = True
+            machine.lifting.stack_is_unbounded = True
             _call_lifted(machine, callee)
     machine.guard = missed
     machine.pinned(BAD_CALL, "")
 
 
 def _call_lifted(machine: Machine, entry: int) -> None:
-    written = sorted(machine.shared.functions[entry].written)
+    written = sorted(machine.lifting.functions[entry].written)
     registers = [machine.get(register) for register in range(len(TYPES))]
     node = machine.pinned("call", "")
     results = dict(zip(written, machine.parts(node, *(TYPES[register] for register in written)), strict=True))
@@ -149,6 +149,6 @@ def converge(machine: Machine) -> Value | None:
     """An AMD wave joins its lanes wherever their paths meet. There they see what the others have stored."""
     if machine.instruction.name == "BSYNC":
         machine.mask = None
-        if machine.shared.stores_to_shared:
+        if machine.lifting.stores_to_shared:
             machine.keep_order()
     return 0 if machine.has("d") else None

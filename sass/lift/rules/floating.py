@@ -87,14 +87,14 @@ def fused(machine: Machine) -> Value:
         if square := _refined_root(first, second, c):
             return _where_regular(code, plain, code.pure("sqrt.rn.f32", square))
         division = _refined_quotient(first, second, c)
-        if division and division in machine.shared.division_checks:
+        if division and division in machine.lifting.division_checks:
             return _divide(machine, *division)
     return plain
 
 
 def _divide(machine: Machine, a: Value, b: Value) -> Value:
     """The short way now suits all operands. Only the long one knows whether denormals are to be flushed."""
-    code, check = machine.code, machine.shared.division_checks[a, b]
+    code, check = machine.code, machine.lifting.division_checks[a, b]
     quotient = code.pure("div.rn.f32", a, b)
     has_denormal: Value = False
     for value in (a, b, quotient):
@@ -166,7 +166,7 @@ def check_division(machine: Machine) -> None:
     least, greatest = (code.pure(f"{name}.f32", *sizes) for name in ("min", "max"))
     too_small = code.compare("lt", "f32", least, _SAFE_TO_DIVIDE[0])
     check = code.logic("or", too_small, code.compare("gt", "f32", greatest, _SAFE_TO_DIVIDE[1]))
-    machine.shared.division_checks[operands] = check
+    machine.lifting.division_checks[operands] = check
     machine.set("p", check)
 
 

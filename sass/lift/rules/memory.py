@@ -8,7 +8,7 @@ from redwarp.sass.decode.decoder import Unliftable
 from redwarp.sass.lift import banks
 from redwarp.sass.lift.machine import Machine, lifts
 from redwarp.sass.lift.pairs import add_wide, pack
-from redwarp.sass.lift.values import WORD, At, Node, Own, Source, Value
+from redwarp.sass.lift.values import WORD, At, Node, Source, Value
 
 _SPACES = {
     **dict.fromkeys(("LDG", "STG", "ATOMG", "RED"), ".global"),
@@ -163,12 +163,9 @@ def atomic(machine: Machine) -> Sequence[Value] | None:
 @lifts("ATOM.CAS", "ATOMG.CAS", "ATOMS.CAS")
 def compare_and_swap(machine: Machine) -> Sequence[Value] | None:
     code, expected, new = machine.code, _data(machine, "b"), _data(machine, "c")
+    node = _atomic(machine, "atom", "cas", _address(machine), expected, new)
     if machine.instruction.choices.get("mode") != "SPIN":
-        return _old_value(machine, _atomic(machine, "atom", "cas", _address(machine), expected, new))
-    # The compiler's own retry loop. To compare with its own destination tells the translator that it waits
-    # for nobody.
-    node = _atomic(machine, "atom", "cas", _address(machine), Own(), new)
-    node.initial = expected
+        return _old_value(machine, node)
     swapped = code.select(code.compare("eq", node.type, node, expected), 1, 0)
     return [swapped] if node.type == "b32" else [swapped, 0]
 

@@ -88,7 +88,7 @@ def match_values(machine: Machine) -> Value:
 def reduce(machine: Machine) -> Value:
     update = machine["update"].lower()
     kind = "b32" if update in ("and", "or", "xor") else word_type(machine)
-    if machine.mask is None and machine.shared.has_spins:
+    if machine.mask is None and machine.lifting.has_spins:
         # Other lanes would run on past the next BSYNC while these waited at a `redux`.
         return machine.guarded("call", "b32", Symbol(reduction(f"{update}.{kind}")), machine.word("a"))
     return _across_lanes(machine, "redux", f"{update}.{kind}", "b32", machine.word("a"))

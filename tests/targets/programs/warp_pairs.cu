@@ -36,7 +36,7 @@ __global__ void product_in_odd_warps(unsigned *out) {
 }
 
 // The last warp goes first.
-__global__ void relay(unsigned *out) {
+__device__ void pass_on(unsigned *out) {
     __shared__ volatile unsigned turn, total;
     unsigned t = thread_in_block(), warps = (blockDim.x * blockDim.y * blockDim.z + 31) / 32;
     if (t == 0)
@@ -52,6 +52,27 @@ __global__ void relay(unsigned *out) {
         turn = t / 32 - 1;
     }
     out[t] = before + (threadIdx.x << 16) + (threadIdx.y << 25) + (threadIdx.z << 29);
+}
+
+__global__ void relay(unsigned *out) { pass_on(out); }
+__global__ void __launch_bounds__(512) bounded_relay(unsigned *out) { pass_on(out); }
+
+// Every third warp ends at once. The rest count themselves, at a barrier whose number only the run knows.
+__global__ void producers_and_leavers(unsigned *out) {
+    __shared__ unsigned slots[1024];
+    unsigned t = threadIdx.x, warp = t / 32, seen = 0, left;
+    if (warp % 2 == 0 && warp < 28) {
+        slots[t] = scramble(t);
+        asm volatile("bar.arrive %0, 64;" ::"r"(warp / 2 + 1) : "memory");
+    } else if (warp < 28) {
+        asm volatile("bar.sync %0, 64;" ::"r"(warp / 2 + 1) : "memory");
+        seen = slots[t - 32];
+    }
+    out[t] = seen;
+    if (warp % 3 == 0)
+        return;
+    asm volatile("bar.red.popc.u32 %0, %1, 1;" : "=r"(left) : "r"(blockIdx.x) : "memory");
+    out[t] = seen + left;
 }
 
 __global__ void named_barriers(unsigned *out) {
@@ -84,20 +105,16 @@ int most_threads(const char *name, void (*kernel)(unsigned *)) {
     CUDA(cudaOccupancyMaxPotentialBlockSize(&grid, &block, kernel));
     expect("the suggested block can be launched", block > 0 && block <= most);
     printf("%s: %d\n", name, most);
-    if (most < 1024) {
-        kernel<<<1, most + 1>>>(nullptr);
-        expect("one more thread is refused", cudaGetLastError() == cudaErrorLaunchOutOfResources);
-    }
     return most;
 }
 
 #define CHECK(kernel, wanted) \
     expect_per_thread(#kernel, kernel, 1, most_threads(#kernel, kernel), [](unsigned t) { return wanted; })
 
-void check_relay(dim3 block) {
+void check_relay(void (*kernel)(unsigned *), dim3 block) {
     unsigned threads = block.x * block.y * block.z;
     DeviceArray<unsigned> results(threads);
-    relay<<<1, block>>>(results);
+    kernel<<<1, block>>>(results);
     expect_equal("relay", results.read(), tabulate<unsigned>(threads, [=](unsigned t) {
                      unsigned before = 0;
                      for (unsigned later = t / 32 * 32 + 32; later < threads; later += 32)
@@ -112,8 +129,11 @@ int main() {
     CHECK(at_different_barriers, t / 32 % 2 ? t - 31 : scramble(t + 32) * 3);
     CHECK(product_in_odd_warps, t + t / 32 % 2 * 1001 * (t % 256 / 4 * 16 + 6));
     CHECK(named_barriers, scramble(t ^ 32));
+    CHECK(producers_and_leavers, (t / 32 % 2 && t < 896 ? scramble(t - 32) : 0) + (t / 32 % 3 ? 21 * 32 : 0));
     CHECK(locked_by_one_lane, 0 * t);
     for (dim3 block : {dim3(most_threads("relay", relay)), dim3(1), dim3(33), dim3(7, 5, 3), dim3(16, 8, 4)})
-        check_relay(block);
+        check_relay(relay, block);
+    for (dim3 block : {dim3(512), dim3(33), dim3(7, 5, 3)})
+        check_relay(bounded_relay, block);
     return finish();
 }

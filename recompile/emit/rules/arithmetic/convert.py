@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from redwarp.ptx.tree import TYPE_BITS
-from redwarp.recompile.emit.builder import Value, suffix_of
-from redwarp.recompile.emit.registers import FLOAT_TYPES
+from redwarp.recompile.emit.builder import FLOAT_TYPES, Value, suffix_of
 from redwarp.recompile.emit.rules.arithmetic import numbers
 from redwarp.recompile.emit.rules.arithmetic.numbers import is_nan, is_negative, magnitude, narrow, round_off
 from redwarp.recompile.emit.rules.registry import Step, lowers

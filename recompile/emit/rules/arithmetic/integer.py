@@ -1,11 +1,7 @@
 """Integer arithmetic."""
 
-from redwarp.ptx.tree import Register
 from redwarp.recompile.emit.builder import Value
-from redwarp.recompile.emit.rules.registry import Step, lowers
-
-# After a subtraction the flag holds "no borrow", as NVIDIA's hardware does.
-CARRY = Register(" carry", "pred")
+from redwarp.recompile.emit.rules.registry import Result, Step, lowers
 
 
 @lowers("add.integer", "sub.integer")
@@ -68,26 +64,23 @@ def minimum_or_maximum(step: Step, a: Value, b: Value) -> Value:
     return step.ir.intrinsic("smax", result, 0) if "relu" in step else result
 
 
-def add_with_carry(step: Step, a: Value, b: Value, carry_if_first: int) -> Value:
-    registers = step.frame.registers
-    carry = registers.get(CARRY) if step.opcode.endswith("c") else step.ir.constant("i1", carry_if_first)
+def add_with_carry(step: Step, a: Value, b: Value, carry: Value) -> Value | tuple[Value, Value]:
     partial = a + b
     total = partial + carry.resize(a.bits)
-    if "cc" in step:
-        registers.set(CARRY, partial.compare("ult", a) | total.compare("ult", partial))
-    return total
+    return (total, partial.compare("ult", a) | total.compare("ult", partial)) if "cc" in step else total
 
 
 @lowers("add.carry")
-def add_in_chain(step: Step, a: Value, b: Value) -> Value:
-    return add_with_carry(step, a, b, 0)
+def add_in_chain(step: Step, a: Value, b: Value, carry: Value | None = None) -> Result:
+    return add_with_carry(step, a, b, carry or step.ir.constant("i1", 0))
 
 
 @lowers("sub.carry")
-def subtract_in_chain(step: Step, a: Value, b: Value) -> Value:
-    return add_with_carry(step, a, ~b, 1)
+def subtract_in_chain(step: Step, a: Value, b: Value, carry: Value | None = None) -> Result:
+    """The flag holds "no borrow", as in NVIDIA's hardware."""
+    return add_with_carry(step, a, ~b, carry or step.ir.constant("i1", 1))
 
 
 @lowers("mad.carry")
-def multiply_and_add_in_chain(step: Step, a: Value, b: Value, c: Value) -> Value:
-    return add_with_carry(step, product(step, a, b), c, 0)
+def multiply_and_add_in_chain(step: Step, a: Value, b: Value, c: Value, carry: Value | None = None) -> Result:
+    return add_in_chain(step, product(step, a, b), c, carry)

@@ -2,10 +2,10 @@
 
 import re
 
+from redwarp.ir.kinds import Malformed
 from redwarp.ptx.tree import Operand, Selected
 from redwarp.recompile.emit.builder import Value
 from redwarp.recompile.emit.rules.registry import Step, lowers
-from redwarp.recompile.program import Malformed
 
 PART_BITS = {"b": 8, "h": 16}
 SCALAR_SELECTOR = "b[0-3]|h[01]"

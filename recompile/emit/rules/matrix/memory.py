@@ -1,5 +1,6 @@
 """Moves matrices between memory and the registers of a warp."""
 
+from redwarp.ir.kinds import Malformed
 from redwarp.recompile import fragments
 from redwarp.recompile.emit.builder import Value, vector_of
 from redwarp.recompile.emit.lanes import Lanes
@@ -7,9 +8,8 @@ from redwarp.recompile.emit.rules.matrix.product import check_registers
 from redwarp.recompile.emit.rules.outline import Operands, call_outlined
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.fragments import ELEMENT_BITS, coordinate, per_register, weight
-from redwarp.recompile.passes.matrix.ops import from_text
+from redwarp.recompile.passes.matrix.ops import Arranged
 from redwarp.recompile.passes.matrix.units import UNITS
-from redwarp.recompile.program import Malformed
 
 TILE_ROWS = 8
 AXES = {"a": ("m", "k"), "b": ("k", "n"), "c": ("m", "n"), "d": ("m", "n")}
@@ -75,8 +75,8 @@ def transpose_tile(step: Step, a: Value) -> Value:
 
 def wmma_layout(step: Step) -> fragments.Layout:
     shape, matrix = fragments.parse_shape(step["shape"]), step["matrix"]
-    if "into" in step:
-        return from_text(step["into"])
+    if isinstance(step.op.kind, Arranged):
+        return step.op.kind.layout
     if matrix in ("a", "b"):
         return fragments.wmma_factor(shape, "m" if matrix == "a" else "n", step["type"])
     return fragments.accumulator(shape)
@@ -116,7 +116,7 @@ def load_fragment(step: Step, pointer: Value, stride: Value | None = None) -> li
     step.frame.lanes.synchronise()
     bits = max(ELEMENT_BITS[step["type"]], 32)
     registers = wmma_places(step, pointer, stride)
-    if "into" not in step or len(registers[0]) > 1:
+    if not isinstance(step.op.kind, Arranged) or len(registers[0]) > 1:
         return [load_register(places, bits) for places in registers]
     # In the matrix unit's layout a lane holds a stretch of one line, and lines are aligned.
     words, align = min(len(registers), 4), ELEMENT_BITS[step["type"]]

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from redwarp.ir.kinds import Malformed
 from redwarp.recompile import fragments
 from redwarp.recompile.emit.builder import Value, vector_of
 from redwarp.recompile.emit.lanes import Lanes
@@ -16,7 +17,6 @@ from redwarp.recompile.emit.rules.arithmetic.dots import Packed, packed_dot
 from redwarp.recompile.emit.rules.outline import Operands, call_outlined
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.fragments import ELEMENT_BITS, Layout, number_in, per_register, set_bits
-from redwarp.recompile.program import Malformed
 
 Bits = frozenset[str]
 Pairs = list[tuple[Value, Value]]

@@ -1,25 +1,33 @@
-"""The instructions that `recompile/matrix/` writes: products on the unit, and changes of layout."""
+"""The instructions that `passes/matrix/` writes: products on the unit, and changes of layout."""
 
 import functools
 from collections.abc import Sequence
 
+from redwarp.ir.code import leaves
 from redwarp.ptx.tree import Integer, Operand
-from redwarp.recompile.emit.builder import Cell, Value, bits_of, split_vector, suffix_of, vector_of
+from redwarp.recompile.emit.builder import (
+    LLVM_TYPES,
+    Cell,
+    Value,
+    bits_of,
+    split_vector,
+    suffix_of,
+    vector_of,
+)
 from redwarp.recompile.emit.lanes import Lanes, PairedWarps, wave_ballot
-from redwarp.recompile.emit.registers import LLVM_TYPES
 from redwarp.recompile.emit.rules.matrix.product import Fragment, add_float_products, add_integer_products
 from redwarp.recompile.emit.rules.outline import Operands, call_outlined
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.fragments import Layout
 from redwarp.recompile.passes.matrix import ops
-from redwarp.recompile.passes.matrix.units import SUMS, UNITS, Instruction, Unit
-from redwarp.recompile.program import leaves
+from redwarp.recompile.passes.matrix.units import ACCUMULATORS, UNITS, Instruction, Unit
 
 
-@lowers(ops.REARRANGE.operation)
+@lowers(ops.REARRANGE.form.operation)
 def rearrange(step: Step, words: list[Value]) -> list[Value]:
-    source, target = ops.from_text(step["from"]), ops.from_text(step["to"])
-    if source == SUMS:
+    assert isinstance(step.op.kind, ops.Arranged) and step.op.kind.source_layout
+    source, target = step.op.kind.source_layout, step.op.kind.layout
+    if source == ACCUMULATORS:
         # LLVM would start a block's exchanges all at once, and spill their results.
         step.ir.call("void", "llvm.amdgcn.sched.barrier", step.ir.constant("i32", 0))
     fragment = Fragment(step.frame.lanes, source, words, target)
@@ -43,7 +51,7 @@ def by_lane(lane: Value, table: Sequence[int]) -> Value:
     return is_high.select(by_lane(lane, high), by_lane(lane, low))
 
 
-@lowers(ops.FETCH.operation)
+@lowers(ops.FETCH.form.operation)
 def fetch(step: Step, *tables: Operand) -> Value:
     lanes = step.frame.lanes
     sources, *lists = (list(leaves((table,))) for table in tables)
@@ -59,7 +67,7 @@ def fetch(step: Step, *tables: Operand) -> Value:
     return result + offset
 
 
-@lowers(ops.PRODUCT.operation)
+@lowers(ops.PRODUCT.form.operation)
 def multiply_tiles(step: Step, a: list[Value], b: list[Value], c: list[Value]) -> list[Value]:
     ir, lanes, unit = step.ir, step.frame.lanes, UNITS[step.frame.unit.target.matrix_unit]
     instruction = unit.instructions[step["atype"], step["btype"], step["dtype"]]
@@ -89,7 +97,7 @@ def on_unit(
 ) -> list[Value]:
     ir, (count, kind) = step.ir, split_vector(instruction.sums)
     # RDNA3 gives each half a register of its own.
-    spacing = count // (unit.tiles * SUMS.count)
+    spacing = count // (unit.tiles * ACCUMULATORS.count)
     sums = [Value(ir, kind, "poison")] * count
     sums[::spacing] = starts + [ir.constant(kind, 0)] * (count // spacing - len(starts))
     total, words = ir.vector(sums), bits_of(instruction.factor) // 32
