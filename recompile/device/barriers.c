@@ -114,7 +114,8 @@ static uint32_t join_for_warp(TRAILER trailer, LDS struct barriers *state, uint3
                               uint32_t votes, bool waits) {
     uint32_t joined = redwarp_arrive(trailer, state, number, threads, votes);
     int32_t total = 0;
-    for (uint32_t polls = 1; waits && (total = redwarp_test_barrier(trailer, state, number, threads, joined)) < 0; polls++) {
+    for (uint32_t polls = 1;
+         waits && (total = redwarp_test_barrier(trailer, state, number, threads, joined)) < 0; polls++) {
         if (polls % POLLS_BETWEEN_LOOKS_AT_STATUS == 0 && has_stopped(trailer))
             end_wave();
     }

@@ -115,7 +115,8 @@ static const struct stop {
     [STOP_NONE] = {CUDA_SUCCESS, NULL},
     [STOP_TRAP] = {CUDA_ERROR_LAUNCH_FAILED, "it executed trap"},
     [STOP_ASSERT] = {CUDA_ERROR_ASSERT, NULL},  // It has spoken for itself.
-    [STOP_ABSENT_LANE] = {CUDA_ERROR_LAUNCH_FAILED, "a warp operation or a barrier awaits a lane that cannot arrive"},
+    [STOP_ABSENT_LANE] = {CUDA_ERROR_LAUNCH_FAILED,
+                          "a warp operation or a barrier awaits a lane that cannot arrive"},
     [STOP_BAD_CALL] = {CUDA_ERROR_INVALID_PC, "it called a pointer to no function of that signature"},
     [STOP_STACK_OVERFLOW] = {CUDA_ERROR_HARDWARE_STACK_ERROR,
                              "a thread overflowed its stack, whose size follows cudaLimitStackSize"},
