@@ -18,7 +18,7 @@ ELEMENT_BITS = {
     **dict.fromkeys(("tf32", "f32", "s32"), 32),
     "f64": 64,
 }
-HALVES_IN_WMMA_FACTOR = 16
+HALVES_IN_WMMA_OPERAND = 16
 
 Shape = dict[str, int]
 
@@ -81,7 +81,7 @@ def within(shape: Shape, *bits: str) -> tuple[str, ...]:
     return tuple(bit for bit in bits if weight(bit) < shape[bit[0]])
 
 
-def factor(shape: Shape, axis: str, kind: str) -> Layout:
+def operand(shape: Shape, axis: str, kind: str) -> Layout:
     """A (along `m`) or B (along `n`). A register runs along k, and so do the four lanes of a group."""
     packed = low_bits("k", per_register(kind))
     first, second, *later = (f"k{len(packed) + step}" for step in range(4))
@@ -91,10 +91,10 @@ def factor(shape: Shape, axis: str, kind: str) -> Layout:
     return Layout((first, second, *low_bits(axis, 8)), packed + within(shape, *registers))
 
 
-def wmma_factor(shape: Shape, axis: str, kind: str) -> Layout:
+def wmma_operand(shape: Shape, axis: str, kind: str) -> Layout:
     """An f16 fragment has room for Volta's layout, which later GPUs fill with copies."""
-    layout = factor(shape, axis, kind)
-    copies = HALVES_IN_WMMA_FACTOR // layout.count if kind == "f16" else 1
+    layout = operand(shape, axis, kind)
+    copies = HALVES_IN_WMMA_OPERAND // layout.count if kind == "f16" else 1
     return Layout(layout.lane, layout.element + low_bits("x", copies))
 
 

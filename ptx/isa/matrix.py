@@ -10,8 +10,8 @@ BIT_OPERATION = "bit=xor|and popc"
 WMMA_SHAPES = "m16n16k16|m8n32k16|m32n8k16"
 
 
-def types(factors: str, sums: str) -> str:
-    return f"dtype={sums} atype={factors} btype={factors} ctype={sums}"
+def types(inputs: str, accumulators: str) -> str:
+    return f"dtype={accumulators} atype={inputs} btype={inputs} ctype={accumulators}"
 
 
 HALVES = (types("f16", "f16"), types("f16", "f32"))
@@ -73,7 +73,10 @@ FORMS = [
     ),
     *(dense("m16n8k8|m16n8k16", rest) for rest in (*HALVES, BFLOATS)),
     dense("m16n8k4|m16n8k8", TENSOR_FLOATS),
-    *(dense("m16n8k16|m16n8k32", types("e4m3|e5m2", sums), arch=89) for sums in ("f16", "f32")),
+    *(
+        dense("m16n8k16|m16n8k32", types("e4m3|e5m2", accumulators), arch=89)
+        for accumulators in ("f16", "f32")
+    ),
     dense("m8n8k4", f"{ROUND} {DOUBLES}"),
     dense("m16n8k4|m16n8k8|m16n8k16", f"{ROUND} {DOUBLES}", arch=90),
     dense("m8n8k16|m16n8k16|m16n8k32", f"satfinite? {BYTES}"),

@@ -129,10 +129,10 @@ class Operands:
         items = items_of(op.operands[OPERANDS[axis]])
         key = (block, axis, order, items, op.kind.fields["atype"])
         if key not in self.made:
-            source = fragments.factor(TILE | {"k": 1 << len(order)}, axis, "u8")
+            source = fragments.operand(TILE | {"k": 1 << len(order)}, axis, "u8")
             if 4 * len(items) > source.count:
                 source = Layout(source.lane, (*source.element, SECOND_TILE))
-            target, origins = self.unit.factor(axis, order), self.origins(block, index, axis)
+            target, origins = self.unit.operand(axis, order), self.origins(block, index, axis)
             made = self.made[key] = ops.temporaries(target.count // 4)
             is_reloaded = origins and (
                 self.reload_tiles(block, origins, made, source, target, axis)
@@ -153,7 +153,7 @@ class Operands:
             return False
         if int(product.kind.fields["depth"]) * packed != 16 * 4:
             return False
-        in_unit = ops.arranged(load.kind, self.unit.factor(axis, low_bits("k", 16)))
+        in_unit = ops.arranged(load.kind, self.unit.operand(axis, low_bits("k", 16)))
         self.ahead_of[load].append(load.beside(in_unit, Vector(made), *load.sources))
         return True
 

@@ -54,23 +54,23 @@ def as_tiles(op: Op, unit: Unit) -> list[Op]:
 @functools.cache
 def tiling_of(kind: Kind) -> Tiling | None:
     fields = kind.fields
-    shape, sums = fragments.parse_shape(fields["shape"]), fields["dtype"]
+    shape, accumulators = fragments.parse_shape(fields["shape"]), fields["dtype"]
     types = [fields.get("atype", "f16"), fields.get("btype", "f16")]
     count = shape["m"] * shape["n"] // (TILE["m"] * TILE["n"])
-    if not count or fields["ctype"] != sums or "satfinite" in fields:
+    if not count or fields["ctype"] != accumulators or "satfinite" in fields:
         return None
-    if not any((*types, sums) in unit.instructions for unit in UNITS.values()):
+    if not any((*types, accumulators) in unit.instructions for unit in UNITS.values()):
         return None
-    factor = fragments.wmma_factor if kind.form.operation == "wmma.mma" else fragments.factor
+    of_operand = fragments.wmma_operand if kind.form.operation == "wmma.mma" else fragments.operand
     layouts, wanted = (
         [
             fragments.accumulator(size),
             *(layout(size, axis, types[0]) for axis in "mn"),
             fragments.accumulator(size),
         ]
-        for size, layout in ((shape, factor), (TILE | {"k": shape["k"]}, fragments.factor))
+        for size, layout in ((shape, of_operand), (TILE | {"k": shape["k"]}, fragments.operand))
     )
-    packing = [per_register(element) for element in (sums, *types, sums)]
+    packing = [per_register(element) for element in (accumulators, *types, accumulators)]
     sizes = tuple(layout.count // packed for layout, packed in zip(layouts, packing, strict=True))
     operands = (0, 1, 2, 3)
     if shape["m"] < shape["n"]:
@@ -86,7 +86,7 @@ def tiling_of(kind: Kind) -> Tiling | None:
         for place in (frozenset(), second)[:count]
     ]
     return Tiling(
-        ops.with_fields(ops.PRODUCT, atype=types[0], btype=types[1], dtype=sums, depth=str(depth)),
+        ops.with_fields(ops.PRODUCT, atype=types[0], btype=types[1], dtype=accumulators, depth=str(depth)),
         sizes,
         tiles,
     )

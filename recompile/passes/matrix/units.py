@@ -1,7 +1,7 @@
 """AMD's matrix instructions, and where they want each element. `fragments.py` explains the notation.
 
-They compute the transposed product, so that a tile's sums stay in as many registers as on NVIDIA's GPUs and
-two tiles differ only in their registers. Here k counts bytes.
+They compute the transposed product, so that a tile's accumulators stay in as many registers as on NVIDIA's
+GPUs and two tiles differ only in their registers. Here k counts bytes.
 """
 
 from typing import NamedTuple
@@ -12,13 +12,13 @@ from redwarp.recompile.targets import MatrixUnit
 TILE = {"m": 16, "n": 8}
 ACCUMULATORS = spelt("m0 m1 m2 m3 n2", "n0 n1")
 SECOND_TILE = "n3"
-Types = tuple[str, str, str]  # of A, of B and of the sums
+Types = tuple[str, str, str]  # of A, of B and of the accumulators
 
 
 class Instruction(NamedTuple):
     intrinsic: str
-    factor: str
-    sums: str
+    operand: str
+    accumulators: str
 
 
 class Unit(NamedTuple):
@@ -27,7 +27,7 @@ class Unit(NamedTuple):
     lanes: dict[str, str]
     instructions: dict[Types, Instruction]
 
-    def factor(self, axis: str, along_k: tuple[str, ...]) -> Layout:
+    def operand(self, axis: str, along_k: tuple[str, ...]) -> Layout:
         """A (along `m`) or B (along `n`), with the bits of k in this order."""
         *lower, highest = along_k
         lane = self.lanes[axis].split()
@@ -36,9 +36,9 @@ class Unit(NamedTuple):
         return Layout(tuple(highest if bit == "k" else bit for bit in lane), tuple(lower))
 
 
-def wmma(factor_registers: int, halves: str) -> dict[Types, Instruction]:
-    count = 2 * factor_registers
-    on_bytes = Instruction("wmma.i32.16x16x16.iu8", f"<{factor_registers // 2} x i32>", "<8 x i32>")
+def wmma(operand_registers: int, halves: str) -> dict[Types, Instruction]:
+    count = 2 * operand_registers
+    on_bytes = Instruction("wmma.i32.16x16x16.iu8", f"<{operand_registers // 2} x i32>", "<8 x i32>")
     return {
         ("f16", "f16", "f32"): Instruction("wmma.f32.16x16x16.f16", f"<{count} x half>", "<8 x float>"),
         ("f16", "f16", "f16"): Instruction("wmma.f16.16x16x16.f16", f"<{count} x half>", halves),

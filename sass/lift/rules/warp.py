@@ -152,7 +152,7 @@ def _product(machine: Machine, rest: str, a_words: int, b_words: int) -> Sequenc
     matrices = [machine.words(*item) for item in counts.items()]
     if is_sparse:
         pattern = machine.get(metadata)
-        # A plain number would take the type of the sums.
+        # A plain number would take the type of the accumulators.
         sparsity = Integer(pattern) if isinstance(pattern, int) else pattern, Integer(selector)
         return _matrices(machine, f"mma.sp.sync.aligned.{rest}", *matrices, *sparsity)
     if metadata or selector:
@@ -162,10 +162,12 @@ def _product(machine: Machine, rest: str, a_words: int, b_words: int) -> Sequenc
 
 @lifts("HMMA")
 def multiply_floats(machine: Machine) -> Sequence[Value]:
-    depth, factors = _DEPTHS["K16" in machine, "K4" in machine], machine["type"].lower()
-    sums, words = "f32" if "F32" in machine else "f16", depth // (4 if factors == "tf32" else 8)
+    depth, inputs = _DEPTHS["K16" in machine, "K4" in machine], machine["type"].lower()
+    accumulators, words = "f32" if "F32" in machine else "f16", depth // (4 if inputs == "tf32" else 8)
     _require_known_shape(machine, words)
-    return _product(machine, f"m16n8k{depth}.row.col.{sums}.{factors}.{factors}.{sums}", 2 * words, words)
+    return _product(
+        machine, f"m16n8k{depth}.row.col.{accumulators}.{inputs}.{inputs}.{accumulators}", 2 * words, words
+    )
 
 
 @lifts("IMMA")
@@ -191,9 +193,9 @@ def multiply_bits(machine: Machine) -> Sequence[Value]:
 
 @lifts("QMMA")
 def multiply_small_floats(machine: Machine) -> Sequence[Value]:
-    sums, words = "f32" if "F32" in machine else "f16", int(machine["depth"]) // 16
+    accumulators, words = "f32" if "F32" in machine else "f16", int(machine["depth"]) // 16
     _require_known_shape(machine, words)
-    types = f"{sums}.{machine['atype']}.{machine['btype']}.{sums}".lower()
+    types = f"{accumulators}.{machine['atype']}.{machine['btype']}.{accumulators}".lower()
     return _product(machine, f"m16n8k{16 * words}.row.col.{types}", 2 * words, words)
 
 
@@ -201,8 +203,10 @@ def multiply_small_floats(machine: Machine) -> Sequence[Value]:
 def multiply_doubles(machine: Machine) -> list[Value]:
     code, c = machine.code, machine.words("c", 4)
     spelling = f"mma.sync.aligned.m8n8k4.row.col.{machine['round'].lower()}.f64.f64.f64.f64"
-    sums = pack(code, *c[:2]), pack(code, *c[2:])
-    results = _matrices(machine, spelling, (machine.pair("a"),), (machine.pair("b"),), sums, kind="b64")
+    accumulators = pack(code, *c[:2]), pack(code, *c[2:])
+    results = _matrices(
+        machine, spelling, (machine.pair("a"),), (machine.pair("b"),), accumulators, kind="b64"
+    )
     return [half for result in results for half in code.halves(result)]
 
 

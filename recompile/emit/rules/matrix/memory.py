@@ -78,7 +78,7 @@ def wmma_layout(step: Step) -> fragments.Layout:
     if isinstance(step.op.kind, Arranged):
         return step.op.kind.layout
     if matrix in ("a", "b"):
-        return fragments.wmma_factor(shape, "m" if matrix == "a" else "n", step["type"])
+        return fragments.wmma_operand(shape, "m" if matrix == "a" else "n", step["type"])
     return fragments.accumulator(shape)
 
 

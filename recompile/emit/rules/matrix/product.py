@@ -41,10 +41,10 @@ def layouts_of(step: Step) -> Layouts:
     if step["shape"] == "m8n8k4" and kind == "f16":
         keys = (("a", step["alayout"]), ("b", step["blayout"]), ("c", step["ctype"]), ("c", step["dtype"]))
         return Layouts(*(fragments.QUAD_PAIRS[key] for key in keys))
-    factor = fragments.wmma_factor if step.opcode == "wmma" else fragments.factor
+    operand = fragments.wmma_operand if step.opcode == "wmma" else fragments.operand
     stored = shape | {"k": shape["k"] // 2} if "sparse" in step else shape
-    sums = fragments.accumulator(shape)
-    return Layouts(factor(stored, "m", kind), factor(shape, "n", kind), sums, sums)
+    accumulators = fragments.accumulator(shape)
+    return Layouts(operand(stored, "m", kind), operand(shape, "n", kind), accumulators, accumulators)
 
 
 class Choice(NamedTuple):

@@ -71,10 +71,10 @@ def fetch(step: Step, *tables: Operand) -> Value:
 def multiply_tiles(step: Step, a: list[Value], b: list[Value], c: list[Value]) -> list[Value]:
     ir, lanes, unit = step.ir, step.frame.lanes, UNITS[step.frame.unit.target.matrix_unit]
     instruction = unit.instructions[step["atype"], step["btype"], step["dtype"]]
-    kind, sum_kind = LLVM_TYPES[step["dtype"]], split_vector(instruction.sums)[1]
+    kind, accumulator_kind = LLVM_TYPES[step["dtype"]], split_vector(instruction.accumulators)[1]
     starts = [start for word in c for start in word.bitcast(vector_of(32 // bits_of(kind), kind)).elements()]
-    if kind != sum_kind:
-        starts = [start.cast("fpext", sum_kind) for start in starts]
+    if kind != accumulator_kind:
+        starts = [start.cast("fpext", accumulator_kind) for start in starts]
     if isinstance(lanes, PairedWarps):
         # The unit writes every lane, active or not, so a warp that comes alone must do without it.
         totals = Cell(ir.vector(starts))
@@ -86,7 +86,7 @@ def multiply_tiles(step: Step, a: list[Value], b: list[Value], c: list[Value]) -
         results = totals.get().elements()
     else:
         results = on_unit(step, unit, instruction, a, b, starts)
-    if kind != sum_kind:
+    if kind != accumulator_kind:
         results = [result.cast("fptrunc", kind) for result in results]
     each = len(results) // len(c)
     return [ir.pack(results[at : at + each]) for at in range(0, len(results), each)]
@@ -95,31 +95,33 @@ def multiply_tiles(step: Step, a: list[Value], b: list[Value], c: list[Value]) -
 def on_unit(
     step: Step, unit: Unit, instruction: Instruction, a: list[Value], b: list[Value], starts: list[Value]
 ) -> list[Value]:
-    ir, (count, kind) = step.ir, split_vector(instruction.sums)
+    ir, (count, kind) = step.ir, split_vector(instruction.accumulators)
     # RDNA3 gives each half a register of its own.
     spacing = count // (unit.tiles * ACCUMULATORS.count)
-    sums = [Value(ir, kind, "poison")] * count
-    sums[::spacing] = starts + [ir.constant(kind, 0)] * (count // spacing - len(starts))
-    total, words = ir.vector(sums), bits_of(instruction.factor) // 32
+    accumulators = [Value(ir, kind, "poison")] * count
+    accumulators[::spacing] = starts + [ir.constant(kind, 0)] * (count // spacing - len(starts))
+    total, words = ir.vector(accumulators), bits_of(instruction.operand) // 32
     padding = [ir.constant("i32", 0)] * (words - len(a))
     for at in range(0, len(a), words):
-        rows, columns = (ir.vector(x[at : at + words] + padding).bitcast(instruction.factor) for x in (a, b))
+        rows, columns = (ir.vector(x[at : at + words] + padding).bitcast(instruction.operand) for x in (a, b))
         total = call_unit(step, instruction.intrinsic, columns, rows, total)
     return total.elements()[::spacing][: len(starts)]
 
 
-def call_unit(step: Step, intrinsic: str, columns: Value, rows: Value, sums: Value) -> Value:
+def call_unit(step: Step, intrinsic: str, columns: Value, rows: Value, accumulators: Value) -> Value:
     ir, name = step.ir, f"llvm.amdgcn.{intrinsic}"
     if intrinsic.startswith("mfma"):
-        return ir.call(sums.type, name, columns, rows, sums, *[ir.constant("i32", 0)] * 3)
+        return ir.call(accumulators.type, name, columns, rows, accumulators, *[ir.constant("i32", 0)] * 3)
     no = ir.constant("i1", False)
     columns_signed, rows_signed = (ir.constant("i1", step[kind] == "s8") for kind in ("btype", "atype"))
     arguments = {
-        "f32": (columns, rows, sums),
-        "f16": (columns, rows, sums, no),
-        "s32": (columns_signed, columns, rows_signed, rows, sums, no),
+        "f32": (columns, rows, accumulators),
+        "f16": (columns, rows, accumulators, no),
+        "s32": (columns_signed, columns, rows_signed, rows, accumulators, no),
     }[step["dtype"]]
-    return ir.call(sums.type, f"{name}.{suffix_of(sums.type)}.{suffix_of(rows.type)}", *arguments)
+    return ir.call(
+        accumulators.type, f"{name}.{suffix_of(accumulators.type)}.{suffix_of(rows.type)}", *arguments
+    )
 
 
 def in_four_lanes(step: Step, lanes: Lanes, operands: Operands) -> list[Value]:
