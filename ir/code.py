@@ -41,8 +41,6 @@ class Op:
     Where its guard does not hold, each of `writes` is the operand at the same place in `otherwise`.
     """
 
-    __slots__ = ("effects", "file", "guard", "kind", "line", "operands", "operation", "otherwise", "writes")
-
     def __init__(
         self,
         kind: Kind,
@@ -55,18 +53,12 @@ class Op:
         self.kind, self.operation, self.effects = kind, kind.form.operation, kind.effects
         self.operands, self.guard, self.otherwise = operands, guard, otherwise
         self.file, self.line = file, line
+        self.sources = sources = operands[kind.destination_count :]
+        self.reads = registers_in((*sources, guard, *otherwise) if guard else sources)
         self.writes = registers_in(operands[: kind.destination_count])
         for register in self.writes:
             if isinstance(register, Value):
                 register.op = self
-
-    @property
-    def sources(self) -> tuple[Operand, ...]:
-        return self.operands[self.kind.destination_count :]
-
-    @property
-    def reads(self) -> list[Register]:
-        return registers_in((*self.sources, self.guard, *self.otherwise) if self.guard else self.sources)
 
     def beside(self, kind: Kind | str, *operands: Operand, guard: Operand | None = None) -> "Op":
         """A new instruction that errors blame on this one's line."""
@@ -175,7 +167,13 @@ def leaves(operands: Sequence[Operand]) -> Sequence[Operand]:
 
 
 def registers_in(operands: Sequence[Operand]) -> list[Register]:
-    return [leaf for leaf in leaves(operands) if isinstance(leaf, Register)]
+    found = []
+    for operand in operands:
+        if isinstance(operand, Register):
+            found.append(operand)
+        elif type(operand) in COMPOUNDS:
+            found += [leaf for leaf in leaves((operand,)) if isinstance(leaf, Register)]
+    return found
 
 
 def substitute(operands: Iterable[Operand], change: Change) -> tuple[Operand, ...]:
