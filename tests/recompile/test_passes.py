@@ -260,3 +260,8 @@ def test_accumulators_keep_their_layout_round_a_loop_that_only_multiplies(reader
     """The two operands are rearranged in the loop either way."""
     program = after(use_matrix_unit, ACCUMULATING.format(reader))
     assert [spellings(program, block).count("matrix.rearrange") for block in program.kernel.blocks] == changes
+
+
+def test_a_product_that_nothing_needs_is_dropped():
+    program = after(use_matrix_unit, ACCUMULATING.format("mov.u32 %7:b32, 0").replace("{%3, %4}", "{%0, %0}"))
+    assert not any(spelling.startswith(("mma", "matrix")) for spelling in spellings(program))

@@ -31,7 +31,7 @@ class Accumulators:
     def __init__(self, routine: Routine, whole: WholeWarp) -> None:
         self.routine, self.whole, self.uses = routine, whole, Uses(routine)
         products = list(filter(ops.is_product, routine.ops()))
-        self.model = products[0]
+        self.model = routine.start
         self.homes = {
             tile: self.uses.home[op] for op in products for tile in tiles_in(op, 0)
         }  # of all shadowed
