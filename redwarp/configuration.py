@@ -69,7 +69,12 @@ SOCKET = Row(
 )
 CACHE_DIR = Row(RUN, "REDWARP_CACHE_DIR", "The folder of a [cache](cache.md) of your own.", own_daemon=True)
 SETTINGS = Row(RUN, "REDWARP_SETTINGS", "The daemon's settings file, which must exist.", own_daemon=True)
-CLANG = Row(RUN, "REDWARP_CLANG", "A clang to use in place of the LLVM that redwarp brings.", own_daemon=True)
+CLANG = Row(
+    RUN,
+    "REDWARP_CLANG",
+    "A clang of version 22 or later, in place of the one that redwarp brings.",
+    own_daemon=True,
+)
 
 CACHE_SIZE = Row(
     DAEMON,

@@ -1,4 +1,4 @@
-// Every variable of the environment that the driver and NVML read. docs/driver.md says what they mean.
+// Every variable of the environment that the driver and NVML read. docs/settings.md has redwarp's own.
 #pragma once
 
 #include "common.h"
