@@ -7,15 +7,22 @@ expected to have a block of its own.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property
 
 from redwarp.ir.code import Block, Op, Routine, Value, constant, items_of, leaves
 from redwarp.ir.graph import reach
-from redwarp.ir.kinds import PHI, SYNCS
+from redwarp.ir.kinds import CALL, PARAMETER, PHI, SYNCS
 from redwarp.ir.uses import Uses, feeding
-from redwarp.ptx.tree import Address, Operand, Pair, Special, Symbol
+from redwarp.ptx.tree import Address, Operand, Pair, Special
 from redwarp.recompile.abi import Variant
+from redwarp.recompile.analysis.locations import (
+    ARGUMENTS,
+    Locations,
+    addresses,
+    is_mutable_read,
+    shared_locations,
+)
 from redwarp.recompile.analysis.multiples import Multiples, is_exact_integer
 from redwarp.recompile.analysis.paths import walk_apart
 from redwarp.recompile.analysis.polls import find_polls
@@ -36,8 +43,16 @@ SPECIAL_FACTS |= {f"%lanemask_{test}": LANE for test in ("eq", "le", "lt", "ge",
 
 
 class Divergence:
-    def __init__(self, program: Program, routine: Routine, polling: Collection[str], repeats: bool = False):
-        """`polling` names the functions that poll or pause. A routine that `repeats` is a loop as a whole."""
+    def __init__(
+        self,
+        program: Program,
+        routine: Routine,
+        polling: Collection[str],
+        repeats: bool = False,
+        staggered: Collection[Block] = (),
+    ) -> None:
+        """`polling` names the functions that poll or pause. A routine that `repeats` is a loop as a whole.
+        Lanes may run the `staggered` blocks at different times."""
         ragged_rows = Variant.RAGGED_ROWS in program.variant
         self.routine, self.graph = routine, (graph := routine.graph)
         self.after_loops: dict[Block, list[Op]] = {}
@@ -45,10 +60,9 @@ class Divergence:
         self.specials = {name: LANE if ragged_rows else fact for name, fact in SPECIAL_FACTS.items()}
         self.specials["%warpid"] = self.warp
         self.multiples = Multiples(whole_rows=not ragged_rows)
-        # Only `cvta` makes a generic address that leads to a thread's own memory.
-        self.private_spaces = {"local", *(["generic"] if any(map(exposes_stack, program.ops())) else [])}
-        self.kernel_parameters = {item.name for item in routine.signature.parameters if routine.is_kernel}
-        self.facts: dict[Op | None, int] = defaultdict(int, {None: LANE})  # None is the thread's own memory
+        self.locations = Locations(program, routine)
+        self.staggered = {op for block in staggered for op in block.ops if depends_on_time(op)}
+        self.facts: dict[Hashable, int] = defaultdict(int)  # of instructions, and of locations in memory
         self.sites = sites_of(routine)
         self.barriers = {block for block, site in self.sites.items() if "syncs_block" in site.effects}
         loops = graph.loops | ({routine.entry: set(graph.nodes)} if repeats else {})
@@ -57,7 +71,7 @@ class Divergence:
         waits = (b for b in graph.nodes if repeats or b in self.sites or not self.polls.isdisjoint(b.ops))
         # Lanes that can reach no wait have left, as far as the others are concerned.
         self.waiting_ahead = reach(waits, graph.predecessors.__getitem__)
-        self.solve()
+        self.solve([loop for header, loop in loops.items() if self.polls_of[header]], repeats)
 
     def of_branch(self, block: Block) -> int:
         return self.facts[block.end] if block.choice else 0
@@ -71,25 +85,16 @@ class Divergence:
                 found |= self.specials.get(leaf.name, 0)
         return found
 
-    def is_private(self, op: Op) -> bool:
-        """Whether it may touch the thread's own memory, where the parameters of calls are too."""
-        for slot, operand in zip(op.kind.slots, op.operands, strict=False):
-            base = operand.base if isinstance(operand, Address) else None
-            if slot.shape == "address" and slot.type in self.private_spaces:
-                return True
-            if isinstance(base, Symbol) and slot.type.startswith("param"):
-                return base.name not in self.kernel_parameters
-        return "calls" in op.effects
-
-    def solve(self) -> None:
-        """Follows only the instructions on which some branch depends."""
+    def solve(self, polling_loops: list[set[Block]], repeats: bool) -> None:
+        """Follows only the instructions on which some branch depends, and stores where something polls."""
         branches = [block for block in self.graph.nodes if block.choice and block in self.waiting_ahead]
-        deciding = feeding(block.end for block in branches if block.end)
-        self.loads = {op for op in deciding if "reads" in op.effects and self.is_private(op)}
-        ops = (op for block in self.waiting_ahead for op in block.ops) if self.loads else ()
-        self.stores = {op for op in ops if "writes" in op.effects and self.is_private(op)}
-        deciding |= feeding(self.stores)
-        self.loads |= {op for op in deciding if "reads" in op.effects and self.is_private(op)}
+        self.in_loops = {op for block in set().union(*polling_loops) for op in block.ops}
+        ops = (op for block in self.waiting_ahead for op in block.ops) if polling_loops else ()
+        self.stores = {op: places for op in ops if "writes" in op.effects and (places := self.touched(op))}
+        deciding = feeding([*(block.end for block in branches if block.end), *self.stores])
+        self.loads = {
+            op: self.touched(op) for op in deciding if "reads" in op.effects or op.kind is PARAMETER
+        }
         ordered = [op for block in self.graph.nodes for op in block.code() if op in deciding]
         spread: dict[Block, int] = defaultdict(int)
         before = None
@@ -97,21 +102,29 @@ class Divergence:
             before = dict(self.facts)
             for op in ordered:
                 self.facts[op] |= self.transfer(op)
-                self.facts[None] |= self.facts[op] & POLLED if op in self.stores else 0
+                for location in self.stores.get(op, ()):
+                    self.facts[location] |= self.facts[op] & POLLED
+                if repeats and op.kind is CALL:
+                    passed = [self.of(*op.sources), *map(self.facts.__getitem__, self.locations.passed(op))]
+                    self.facts[ARGUMENTS] |= POLLED * any(facts & POLLED for facts in passed)
             for block in branches:
                 if (facts := self.of_branch(block)) != spread[block]:
                     spread[block] = facts
                     for affected in self.affected_by(block):
                         self.facts[affected] |= anyhow(facts)
 
-    def affected_by(self, branch: Block) -> Iterator[Op | None]:
+    def touched(self, op: Op) -> set[Hashable]:
+        is_shared = op in self.in_loops and ("writes" in op.effects or is_mutable_read(op)) and addresses(op)
+        return self.locations.private(op) | (shared_locations(op) if is_shared else set())
+
+    def affected_by(self, branch: Block) -> Iterator[Op]:
         """What may depend on which way each lane went here."""
         passed = {branch}
         for step in walk_apart(self.graph, branch, self.waiting_ahead):
             places = [at for at, origin in enumerate(step.block.origins) if step.is_join and origin in passed]
             yield from (phi for phi in step.block.phis if len({phi.operands[1 + at] for at in places}) > 1)
-            if step.is_apart and not self.stores.isdisjoint(step.block.ops):
-                yield None
+            if step.is_apart and self.of_branch(branch) & POLLED:
+                yield from (op for op in step.block.ops if op in self.stores and not op.writes)
             if step.is_left:
                 yield from self.readers_after(step.block)
             passed.add(step.block)
@@ -129,13 +142,20 @@ class Divergence:
         return Uses(self.routine)
 
     def transfer(self, op: Op) -> int:
-        facts = self.of(*op.sources) | (self.facts[None] if op in self.loads else 0)
+        is_store = op in self.stores and not op.kind.destination_count  # Only what it stores counts.
+        facts = self.of(*(item for item in op.sources if not (is_store and isinstance(item, Address))))
+        for location in self.loads.get(op, ()):
+            facts |= self.facts[location]
         if op in self.polls:
             facts |= POLLED
         # A shuffle of what the whole wave agrees on gives that again.
         is_per_warp = "crosses" in op.effects and (op.operation != "shfl" or facts & DIVIDES_WAVE)
         across = self.warp if is_per_warp else 0
-        if "varies" in op.effects:
+        if (
+            "varies" in op.effects
+            or op in self.staggered
+            or (op in self.loads and self.locations.private(op))
+        ):
             facts |= LANE
         elif (choosing := self.chosen_by(op)) is not None:
             facts = facts & POLLED | anyhow(self.of(*choosing))
@@ -189,5 +209,9 @@ def anyhow(facts: int) -> int:
     return facts & ~LOW | (LANE if facts & LOW else 0)
 
 
-def exposes_stack(op: Op) -> bool:
-    return op.operation == "cvta" and op.kind.fields["space"].startswith(("local", "param"))
+def depends_on_time(op: Op) -> bool:
+    """Whether lanes that run it at different times may get different results."""
+    is_clock = any(
+        isinstance(at, Special) and at.name.startswith(("%clock", "%globaltimer")) for at in op.sources
+    )
+    return is_clock or is_mutable_read(op) or ("crosses" in op.effects and SYNCS.isdisjoint(op.effects))

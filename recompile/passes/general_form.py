@@ -8,17 +8,19 @@ the lane's own. The whole kernel is then scheduled, so that any lane can wait an
 from collections.abc import Collection, Iterator
 
 from redwarp.ir.code import Block, Op, Routine, Value, call_parts, leaves
-from redwarp.ir.kinds import CALL, OVERFLOW, SWITCH, Unsupported, kind_of
+from redwarp.ir.edit import merge_blocks
+from redwarp.ir.kinds import CALL, OVERFLOW, SWITCH, SYNCS, Unsupported, kind_of
 from redwarp.ir.ssa import Liveness, rewiring
 from redwarp.ptx.tree import TYPE_BITS, Address, Integer, Operand, Symbol, Variable
 from redwarp.recompile.abi import Needs, stack_limit
-from redwarp.recompile.analysis.conflicts import awaits_others
-from redwarp.recompile.analysis.divergence import Divergence
+from redwarp.recompile.analysis.conflicts import active_masks, conflicts
+from redwarp.recompile.analysis.divergence import DIVIDES_WAVE, Divergence
 from redwarp.recompile.analysis.polls import may_wait
 from redwarp.recompile.analysis.stack import FRAME_GROWTH
 from redwarp.recompile.analysis.waits import waiting_loops, waits_by_recursion
 from redwarp.recompile.passes.parameters import promote_parameters
 from redwarp.recompile.passes.parking import Parked, in_memory
+from redwarp.recompile.passes.reconvergence import separate_sites
 from redwarp.recompile.passes.splice import Body, calls_in, drop_uncalled, located_in, transfer
 from redwarp.recompile.program import Calls, Program, callee_of
 
@@ -31,11 +33,15 @@ def use_general_form(program: Program) -> None:
     polling = calls.holding(may_wait)
 
     def waits(name: str, function: Routine) -> bool:
-        if any(map(awaits_others, function.ops())):
+        if any(not SYNCS.isdisjoint(op.effects) and not active_masks(op) for op in function.ops()):
             return True
+        separate_sites(function)
         divergence = Divergence(program, function, polling, repeats=name in calls.recursive)
         again = (b for b in function.blocks if not calls.recursive.isdisjoint(map(callee_of, b.ops)))
-        return bool(waiting_loops(divergence)) or waits_by_recursion(divergence, again)
+        found = [*waiting_loops(divergence), *conflicts(divergence, DIVIDES_WAVE)]
+        is_waiting = bool(found) or (name in calls.recursive and waits_by_recursion(divergence, again))
+        merge_blocks(function)
+        return is_waiting
 
     waiting = calls.reaching(lambda name, function: name in polling and waits(name, function))
     if waiting:

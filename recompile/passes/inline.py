@@ -4,8 +4,9 @@ Other calls are left for LLVM to decide. Recursive ones, and those past a limit 
 """
 
 from collections import deque
+from collections.abc import Container
 
-from redwarp.ir.code import call_parts
+from redwarp.ir.code import Op, Routine, call_parts, leaves
 from redwarp.ir.edit import merge_blocks
 from redwarp.ir.ssa import rewiring
 from redwarp.ptx.tree import Symbol
@@ -29,21 +30,11 @@ def inline_waiting_functions(program: Program) -> None:
         pending = deque(calls_in(kernel))
         while pending:
             block = pending.popleft()
-            results, name, arguments = call_parts(block.ops[0])
+            name = call_parts(block.ops[0])[1]
             if sizes.get(name, room + 1) > room:
                 continue
-            function, room = program.functions[name], room - sizes[name]
-            formals = function.signature
-            pairs = (
-                *zip(formals.parameters, arguments, strict=False),
-                *zip(formals.results, results, strict=False),
-            )
-            aliases = {
-                formal.name: actual.name
-                for formal, actual in pairs
-                if formal.space == "param" and isinstance(actual, Symbol) and actual.name in variables
-            }
-            body = Body(function, aliases)
+            room -= sizes[name]
+            body = Body(program.functions[name], aliases(block.ops[0], program.functions[name], variables))
             body.link(block, located_in(variables))
             variables |= body.variables
             pending += body.calls
@@ -51,3 +42,18 @@ def inline_waiting_functions(program: Program) -> None:
         promote_parameters(kernel)
     merge_blocks(kernel)
     drop_uncalled(program)
+
+
+def aliases(call: Op, function: Routine, variables: Container[str]) -> dict[str, str]:
+    """The formals that can be the caller's own variables, since no copy would come to differ from those."""
+    results, _, arguments = call_parts(call)
+    signature, actuals = function.signature, (*results, *arguments)
+    others = (op.operands for op in function.ops() if op.operation != "ld")
+    exposed = {leaf.name for operands in others for leaf in leaves(operands) if isinstance(leaf, Symbol)}
+    exposed &= {formal.name for formal in signature.parameters if formal.size}
+    return {
+        formal.name: actual.name
+        for formal, actual in zip((*signature.results, *signature.parameters), actuals, strict=False)
+        if isinstance(actual, Symbol) and actual.name in variables and actuals.count(actual) == 1
+        if formal.space == "param" and formal.name not in exposed
+    }

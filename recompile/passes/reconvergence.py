@@ -41,11 +41,7 @@ def arrange_reconvergence(program: Program) -> None:
         spins, regions = kernel.graph.irreducible.union(waiting), [set(kernel.blocks)]
         program.watched = frozenset(("syncs_mask",))
     else:
-        divergence = Divergence(program, kernel, polling)
-        waiting = waits.waiting_loops(divergence)
-        spins, regions = divergent_lanes(program, divergence, waiting)
-        if is_paired(program):
-            add_divergent_warps(program, divergence, waiting, spins, regions)
+        waiting, spins, regions = find_regions(program, polling)
     # On NVIDIA's GPUs a trap ends the whole grid; here it ends one wave, for which others may be waiting.
     can_stop = any(not op.effects.isdisjoint(("stops", "calls")) for op in kernel.ops())
     for header in waiting if can_stop or Variant.CHECKED_ATOMICS in program.variant else ():
@@ -76,6 +72,20 @@ def separate_sites(routine: Routine) -> None:
             hand_over(block, last := Block())
             block.end, block.successors = None, [last]
     isolate(routine, lambda op: not SYNCS.isdisjoint(op.effects))
+
+
+def find_regions(program: Program, polling: set[str]) -> tuple[list[Block], set[Block], list[set[Block]]]:
+    """What a scheduled region reads may differ by lane, which may call for more regions."""
+    staggered: set[Block] = set()
+    while True:
+        divergence = Divergence(program, program.kernel, polling, staggered=staggered)
+        waiting = waits.waiting_loops(divergence)
+        spins, regions = divergent_lanes(program, divergence, waiting)
+        if is_paired(program):
+            add_divergent_warps(program, divergence, waiting, spins, regions)
+        if all(map(staggered.issuperset, regions)):
+            return waiting, spins, regions
+        staggered.update(*regions)
 
 
 def divergent_lanes(

@@ -32,6 +32,10 @@ CONDITIONS = {
         "ld.param.u8 a, [wide]; setp.ge.u32 p, a, 32;",
         UPPER_HALF,
     ),
+    "a local variable read by its name": (
+        "st.u32 [own], t; ld.u32 a, [own]; setp.ge.u32 p, a, 16;",
+        UPPER_HALF,
+    ),
     "a local address that went through memory": (
         "st.local.u32 [own], t; cvta.local.u64 wide, own; st.volatile.global.u64 [flag+8], wide;"
         "ld.volatile.global.u64 wide, [flag+8]; ld.u32 a, [wide]; setp.ge.u32 p, a, 16;",
@@ -47,6 +51,12 @@ WAITS = {
     "in a function, with a fence": "call (a), fenced_wait, (flag);",
     "in a function that allocates": "call (a), allocating_wait, (flag);",
     "by recursion": "call (a), recursive_wait, (flag);",
+    "through memory": (
+        ".shared .u32 seen[32]; .reg .b32 at; mov.u32 at, seen; mad.lo.u32 at, t, 4, at;"
+        "again: ld.volatile.global.u32 a, [flag]; st.shared.u32 [at], a;"
+        "ld.shared.u32 a, [at]; setp.eq.u32 q, a, 0; @q bra again;"
+    ),
+    "by an argument": "call (a), wait_until, (flag, 0);",
     "by a function's load": "again: membar.gl; call (a), peek, (flag); setp.eq.u32 q, a, 0; @q bra again;",
 }
 FUNCTIONS = """
@@ -65,6 +75,16 @@ FUNCTIONS = """
     .reg .pred set;
     ld.volatile.global.u32 seen, [flag]; setp.ne.u32 set, seen, 0; @set ret;
     call (seen), recursive_wait, (flag); min.u32 seen, seen, 7;
+}
+.func (.reg .b32 seen) wait_until(.reg .b64 flag, .reg .b32 last) {
+    .reg .pred set;
+    mov.b32 seen, last; setp.ne.u32 set, last, 0; @set ret;
+    ld.volatile.global.u32 seen, [flag]; call (seen), wait_until, (flag, seen); min.u32 seen, seen, 7;
+}
+.func (.param .b32 after) add_in_place(.param .b32 before) {
+    .reg .b32 x; .reg .b64 place;
+    st.param.b32 [after], 0; mov.u64 place, before; ld.local.u32 x, [place]; add.u32 x, x, 1;
+    st.local.u32 [place], x; bar.warp.sync -1; st.param.b32 [after], x;
 }
 .func set_and_exit(.reg .b64 flag) { st.volatile.global.u32 [flag], 7; exit; }"""
 WAIT_OR_WRITE = (
@@ -95,6 +115,12 @@ def run(request):
 
     with open_gpu(name) as gpu:
         yield run_body
+
+
+def ptxas_fails(request, how):
+    """The machine code, as `redwarp extract` lists it, no longer does what the PTX says."""
+    if request.node.callspec.params["run"][1] == "sass":
+        request.applymarker(pytest.mark.xfail(strict=True, reason=f"ptxas 13 {how}", raises=AssertionError))
 
 
 def shuffled(holding):
@@ -176,3 +202,27 @@ def test_a_warps_own_barrier_holds_before_the_blocks(run):
 def test_a_function_sets_the_flag_and_ends_its_thread(run):
     body = CONDITIONS["a parameter added"][0] + f"@p call set_and_exit, (flag); {WAITS['in the kernel']}"
     assert run(body) == [0 if lane in UPPER_HALF else 7 for lane in range(32)]
+
+
+def test_a_ticket_drawn_under_a_lock_differs_by_lane(run, request):
+    """Half of the lanes get an odd one, and all vote together from two branches."""
+    ptxas_fails(request, "takes the ticket as uniform, and writes two predicated votes that do not meet")
+    body = """again: atom.global.cas.b32 a, [flag], 0, 1; setp.ne.u32 p, a, 0; @p bra again; membar.gl;
+        ld.global.u32 base, [flag+4]; add.u32 a, base, 1; st.global.u32 [flag+4], a;
+        membar.gl; atom.global.exch.b32 a, [flag], 0; bar.sync 0;
+        and.b32 a, base, 1; setp.ne.u32 p, a, 0; @p bra odd;
+        vote.sync.ballot.b32 a, !p, -1; popc.b32 a, a; bra done;
+        odd: setp.lt.u32 q, base, 99; vote.sync.ballot.b32 a, q, -1; xor.b32 a, a, -33; done:"""
+    assert run(body) == [32] * 32
+
+
+def test_a_mask_of_the_lanes_that_were_active_before_the_branch(run):
+    condition, holding = CONDITIONS["a parameter added"]
+    body = ".reg .b32 mask; activemask.b32 mask;" + condition + SHUFFLE_IN_BOTH.replace("-1", "mask")
+    assert run(body) == shuffled(holding)
+
+
+def test_an_inlined_function_gets_a_copy_of_its_argument(run, request):
+    ptxas_fails(request, "drops the load, and adds 1 to a uniform register that nothing wrote")
+    body = """{ .param .b32 x; st.param.b32 [x], t; call (x), add_in_place, (x); ld.param.b32 a, [x]; }"""
+    assert run(body) == [lane + 1 for lane in range(32)]

@@ -43,6 +43,13 @@ def is_scheduled(body, variant=0):
         "again: mov.b32 s, r; atom.cas.b32 r, [d], s, 1; setp.ne.u32 p, r, s; @p bra again;"
         "setp.lt.u32 more, i, 99; @more bra next;",
         "again: ld.volatile.u32 r, [d]; setp.eq.u32 p, r, 0; @p bra again;",
+        # Each side has a mask of its own.
+        "mov.u32 s, %tid.x; setp.lt.u32 p, s, 5;"
+        + IN_BOTH_BRANCHES.replace("shfl", "activemask.b32 s; shfl").replace("-1", "s"),
+        # What an atomic returns is stored in one array, and the loop's bound comes from another.
+        ".shared .u32 bounds[32]; .reg .b32 i; mov.u32 i, %tid.x; mov.u32 s, bounds; mad.lo.u32 s, i, 4, s;"
+        "again: atom.global.add.u32 r, [d], 1; st.global.u32 [d+4], r; add.u32 i, i, 1;"
+        "ld.shared.u32 r, [s]; setp.lt.u32 p, i, r; @p bra again;",
     ],
 )
 def test_lanes_stay_in_step(body):

@@ -114,7 +114,9 @@ def test_a_recursive_call_saves_what_is_needed_after_it():
 def test_a_recursive_function_that_only_counts_stays_one():
     body = """atom.shared.add.u32 %2:b32, [%0], 1
         setp.ne.u32 %3:pred, %0, 0
-        @%3 call (%1:b32), f, (%2) else 0"""
+        st.shared.u32 [%2], %0
+        sub.u32 %4:b32, %0, 1
+        @%3 call (%1:b32), f, (%4) else 0"""
     assert list(after(use_general_form, CALLER.format(body)).functions) == ["f"]
 
 
