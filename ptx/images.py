@@ -1,6 +1,5 @@
 """From what a program hands the driver to a linked module: picks the PTX out of each image."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -137,9 +136,11 @@ class _Reader:
 
 def decoded(image: bytes) -> str:
     """Only comments and file names can hold more than ASCII, so a byte that is not UTF-8 does no harm."""
-    text = io.TextIOWrapper(io.BytesIO(image.partition(b"\0")[0]), "utf-8-sig", errors="replace").read()
+    text = image.partition(b"\0")[0].decode("utf-8-sig", errors="replace")
     if not text.isascii() and ".version" not in text:
         raise BadImage("the image is damaged, or is not a fatbinary, a cubin or PTX text in UTF-8")
+    if "\r" in text and "\n" not in text and "//" in text:  # Only a line feed ends a comment.
+        raise BadImage("the PTX's lines end in a carriage return alone, and need a line feed")
     return text
 
 

@@ -11,16 +11,15 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import lief
+from elftools.elf.dynamic import DynamicSegment
+from elftools.elf.elffile import ELFFile
 
 from redwarp.errors import RedwarpError
-from redwarp.interceptor.scan import elf
 from redwarp.interceptor.scan.files import is_nvidia_library, open_input
 from redwarp.interceptor.scan.stand_ins import stand_in_for
 
 MAX_LIBRARIES = 4096
 MAX_TAGS = 4096
-ELF_64 = b"\x7fELF\x02"
 DEFAULT_FOLDERS = (
     "/lib64",
     "/usr/lib64",
@@ -57,18 +56,17 @@ def _read_dynamic(path: Path, origin: str) -> _Dynamic | None:
     """None for what the loader would pass over."""
     try:
         with open_input(path) as file:
-            if os.pread(file.fileno(), len(ELF_64), 0) != ELF_64:
+            elf = ELFFile(file)  # LIEF would hold the whole library in memory.
+            if (elf.elfclass, elf["e_machine"]) != (64, "EM_X86_64"):
                 return None
-            binary = elf.parse(file.read(), links_only=True)
-    except (RedwarpError, OSError):  # The scan will tell of a damaged file.
+            segments = (part for part in elf.iter_segments() if isinstance(part, DynamicSegment))
+            tags = [tag for part in segments for tag in islice(part.iter_tags(), MAX_TAGS)]
+    except Exception:  # pyelftools raises all kinds on a damaged file, of which the scan will tell.
         return None
-    if binary.header.machine_type != lief.ELF.ARCH.X86_64:
-        return None
-    tags = list(islice(binary.dynamic_entries, MAX_TAGS))
-    needed = [os.fsdecode(tag.name) for tag in tags if isinstance(tag, lief.ELF.DynamicEntryLibrary)]
-    soname = [os.fsdecode(tag.name) for tag in tags if isinstance(tag, lief.ELF.DynamicSharedObject)]
-    rpath = [os.fsdecode(tag.rpath) for tag in tags if isinstance(tag, lief.ELF.DynamicEntryRpath)]
-    runpath = [os.fsdecode(tag.runpath) for tag in tags if isinstance(tag, lief.ELF.DynamicEntryRunPath)]
+    needed, soname, rpath, runpath = (
+        [os.fsdecode(getattr(tag, field)) for tag in tags if hasattr(tag, field)]
+        for field in ("needed", "soname", "rpath", "runpath")
+    )
     return _Dynamic(
         needed, "".join(soname), [] if runpath else _folders(rpath, origin), _folders(runpath, origin)
     )

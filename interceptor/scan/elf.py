@@ -30,13 +30,11 @@ class Wrapper(NamedTuple):
     among_code: bool
 
 
-def parse(source: bytes, links_only: bool = False) -> lief.ELF.Binary:
-    """With `links_only` it leaves out symbols and relocations, which take most of the time."""
+def parse(source: bytes) -> lief.ELF.Binary:
     lief.logging.disable()
     config = lief.ELF.ParserConfig()
     config.parse_notes = config.parse_overlay = False
     config.parse_symbol_versions = config.parse_symtab_symbols = False
-    config.parse_dyn_symbols = config.parse_relocations = not links_only
     binary = lief.ELF.parse(source, config)
     if binary is None:
         raise _damaged("its headers cannot be read")

@@ -249,7 +249,8 @@ def test_handwritten_file():
 
 RESAVED = {
     "crlf": HANDWRITTEN.replace("\n", "\r\n").encode(),
-    "cr": HANDWRITTEN.replace("\n", "\r").encode(),
+    "crlf twice": HANDWRITTEN.replace("\n", "\r\r\n").encode(),
+    "cr in a comment": f"{HANDWRITTEN}\n// was:\r.global .u32 dropped;\n".encode(),
     "bom": HANDWRITTEN.encode("utf-8-sig"),
     "latin-1 comment": f"// d\u00e9j\u00e0 vu\n{HANDWRITTEN}".encode("latin-1"),
     "nul-terminated": HANDWRITTEN.encode() + b"\0left over",
@@ -269,6 +270,7 @@ def test_the_way_a_file_is_saved_changes_nothing(way):
     [
         pytest.param(HANDWRITTEN.encode("utf-16"), "PTX text in UTF-8", id="utf-16"),
         pytest.param(HANDWRITTEN.encode() + b"\x1a", r"module.ptx:\d+: .*\\x1a", id="ctrl-z"),
+        pytest.param(f"// k\n{HANDWRITTEN}".replace("\n", "\r").encode(), "carriage return alone", id="cr"),
     ],
 )
 def test_what_cannot_be_read_is_named(image, cause):

@@ -282,3 +282,4 @@ def test_progress_is_shown_on_a_terminal(monkeypatch):
         while chunk := file.read(4096):
             shown += chunk
     assert b" 1 of 1 kernel" in shown
+    assert b"\x1b[?25h" in shown.partition(b" 1 of 1 kernel")[0]  # The cursor stays, in case of a signal.

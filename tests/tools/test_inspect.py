@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import tracemalloc
 
 import pytest
 
@@ -82,6 +83,18 @@ def test_libraries_are_found_where_the_loader_finds_them(build, tmp_path, monkey
     found = {library.name: os.path.realpath(library.path) for library in find_libraries(program)}
     assert len(expected) == 4
     assert expected.items() <= found.items()
+
+
+def test_a_large_library_is_found_without_reading_it_whole(build):
+    large = build("liblarge.so")
+    program = build("program", "", large, "-Wl,-rpath,$ORIGIN")
+    os.truncate(large, 1 << 28)
+    tracemalloc.start()
+    found = [library.path for library in find_libraries(program)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert large in found
+    assert peak < 1 << 26
 
 
 def test_nvidias_libraries_are_listed_and_never_opened(build, with_kernels, inspect, tmp_path):

@@ -43,6 +43,10 @@ def test_streams_arguments_and_exit_status_pass_through(run):
     )
 
 
+def test_without_a_separator_the_programs_options_are_its_own():
+    assert redwarp("run", "--gpu", "soft", "echo", "--c", "--sync").stdout == "--c --sync\n"
+
+
 def test_other_descriptors_pass_through_and_none_is_added(run):
     reader, writer = os.pipe()
     listing = ["sh", "-c", "ls /proc/$$/fd"]

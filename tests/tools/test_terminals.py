@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from redwarp.tools.cli.output import print_table
 from support.nvidia import nvcc
 from support.redwarp import REDWARP, redwarp, run_program
 
@@ -56,6 +57,13 @@ def shown_as_text(*words, cwd):
     assert shown.replace("\n", "").replace("\t", "").isprintable()
     assert not any(line.strip().startswith("forged") for line in shown.split("\n"))
     return shown
+
+
+def test_a_dumb_terminal_gets_whole_rows(monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "dumb")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    print_table([["a" * 70, "b" * 70]])
+    assert capsys.readouterr().out == f"{'a' * 70}  {'b' * 70}\n"
 
 
 def test_a_code_object_is_not_written_to_a_terminal(program):

@@ -41,7 +41,8 @@ def print_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
         table.add_column(justify="right" if _holds_quantities(column) else "left", no_wrap=True)
     for row in cells:
         table.add_row(*map(Text, row))
-    for line in Console(width=UNLIMITED_WIDTH).render_lines(table, pad=False) if cells else ():
+    console = Console(width=UNLIMITED_WIDTH, height=1)  # With no height, a dumb terminal has 80 columns.
+    for line in console.render_lines(table, pad=False) if cells else ():
         print(indent + "".join(segment.text for segment in line).rstrip())
 
 
@@ -155,5 +156,7 @@ class Progress:
             text = f"{self._done:,} of {count(self._total, self._noun)}  {self._label}"
             [task] = self._bar.task_ids
             self._bar.update(task, total=max(self._total, 1), completed=self._done, description=text)
-            self._bar.live.start()
+            if not self._bar.live.is_started:
+                self._bar.live.start()
+                self._bar.console.show_cursor()  # A signal would leave it hidden.
             self._bar.refresh()

@@ -23,6 +23,7 @@ def _ordinal(text: str) -> int:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTION ...] -- PROGRAM [ARGUMENT ...]"
+    parser.allow_abbrev = False  # argparse would try the program's own options too.
     add_gpu_option(parser)
     add_prefer_option(parser)
     parser.add_argument("--report", metavar="FILE", help="write what was launched and compiled, as JSON")
