@@ -62,6 +62,7 @@ class UpgradeMonitor:
         self._settings_path = settings_path
         self._settings_stamp = _stamp(settings_path)
         self.settings_problem: str | None = None
+        self.is_outdated = False
         self._files = _snapshot()
         self._checked = time.monotonic()
         # After the snapshot, so that an edit in between counts as a change.
@@ -72,6 +73,7 @@ class UpgradeMonitor:
 
     def require_current(self) -> None:
         if self.has_changed() or self._has_new_settings():
+            self.is_outdated = True
             raise Outdated
         self._checked = time.monotonic()
 

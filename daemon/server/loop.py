@@ -67,6 +67,10 @@ class Server:
         finally:
             self._drain()
 
+    def needs_successor(self) -> bool:
+        """No client may come to start one, and the folders would go unwatched."""
+        return bool(self._settings.watch) and not self._signals and self._handlers.upgrades.is_outdated
+
     def _drain(self) -> None:
         self._retiring.set()
         self._notifier.send("STOPPING=1")

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from redwarp.cache.store import Store
 from redwarp.daemon.client.precompile import precompile
 from redwarp.daemon.client.requests import daemon_status
 from redwarp.daemon.client.start import ensure_daemon
@@ -71,3 +72,18 @@ def test_a_watched_file_is_tried_again_after_a_failure(empty_cache, tmp_path, mo
     ensure_daemon()
     wait_until(lambda: ask_cache("list")["entries"])
     assert ask_cache("stats")["failures"] == 1
+
+
+def test_folders_are_still_watched_after_the_settings_are_edited(empty_cache, tmp_path, monkeypatch):
+    (tmp_path / "software").mkdir()
+    settings = tmp_path / "settings.toml"
+    settings.write_text(f'watch = ["{tmp_path}/software"]\nwatch_seconds = 0.1')
+    monkeypatch.setenv("REDWARP_SETTINGS", str(settings))
+    ensure_daemon()
+    settings.write_text(settings.read_text() + '\nwatch_targets = ["gfx1030"]')
+    (tmp_path / "new.ptx").write_text(samples.module(samples.kernel("first")))
+    (tmp_path / "new.ptx").rename(tmp_path / "software" / "new.ptx")
+    # A request would start a daemon itself, so the test looks at the cache's files.
+    store = Store(empty_cache)
+    wait_until(lambda: any(b"\x7fELF" in store.get(key).payload for key in store.files))
+    assert [entry["target"] for entry in ask_cache("list")["entries"]] == ["gfx1030"]
