@@ -15,6 +15,11 @@ from support.conformance import check_on, check_validity, complaint_about
 from support.ptx_runner import open_gpu
 from support.redwarp import GPU
 
+LONG_CHAPTERS = {"Matrices", "Memory", "Video", "Comparison and selection", "Barrier objects and bulk copies"}
+MARKED_CHAPTERS = [
+    pytest.param(name, marks=[pytest.mark.slow] * (name in LONG_CHAPTERS)) for name in CHAPTERS
+]
+
 
 def cases_in(chapter, exhaustive=False):
     spellings = [spelling for form in CHAPTERS[chapter] for spelling in suite.spellings_of(form, exhaustive)]
@@ -39,12 +44,12 @@ def test_the_sample_has_every_choice_that_ptxas_accepts():
                 assert complaint_about(suite.cases_of(missing)[:1]), f"{missing} is valid, and untested"
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS)
+@pytest.mark.parametrize("chapter", MARKED_CHAPTERS)
 def test_ptxas_accepts_the_sample(chapter):
     check_validity(cases_in(chapter))
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS)
+@pytest.mark.parametrize("chapter", MARKED_CHAPTERS)
 def test_the_sample_conforms(gpu, chapter):
     check_on(gpu, cases_in(chapter))
 

@@ -92,14 +92,16 @@ def test_inspect_marks_lifted_kernels(command, inspect):
     assert f"lifted   {CLEAR}" in command("inspect", fatbin(), "--prefer", "sass")[1]
 
 
-def test_compile_prefers_machine_code_when_asked(command):
-    def code(image, *options):
-        status, output, _ = command("compile", image, *options, "--emit", "llvm", "-o", "-")
-        assert status == 0
-        return output
-
-    both, only_machine_code = fatbin("-arch=sm_86"), fatbin("-gencode=arch=compute_86,code=sm_86")
-    assert code(both) != code(both, "--prefer", "sass") == code(only_machine_code)
+@pytest.mark.parametrize(("options", "stored"), [([], 750), (["--prefer", "sass"], 860)])
+def test_compile_prefers_machine_code_when_asked(command, tmp_path, options, stored):
+    source = tmp_path / "arch.cu"
+    source.write_text(
+        "__global__ void arch(int *out) {\n#ifdef __CUDA_ARCH__\n*out = __CUDA_ARCH__;\n#endif\n}"
+    )
+    forms = ["-gencode=arch=compute_75,code=compute_75", "-gencode=arch=compute_86,code=sm_86"]
+    image = nvcc(source, "-fatbin", *forms, suffix=".fatbin")
+    status, output, _ = command("compile", image, *options, "--emit", "llvm", "-o", "-")
+    assert status == 0 and f"store i32 {stored}," in output
 
 
 def test_a_source_file_without_kernels_needs_no_ptx(inspect, tmp_path):
