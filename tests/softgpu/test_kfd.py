@@ -115,7 +115,7 @@ def test_rocm_6_aborts_and_7_returns_an_error(body, cause, rocm_says, error):
     result = run_python(PROGRAM, body)
     assert cause in result.stderr
     if release() >= (7, 0):
-        assert f"hipStreamSynchronize returned {error}" in result.stderr
+        assert f"hipStreamSynchronize gave the error {error}" in result.stderr
     else:
         assert result.returncode == -signal.SIGABRT
         assert rocm_says in result.stderr
