@@ -7,10 +7,10 @@ A `[[library]]` table has `name` (the file and its soname), `sources` (globs) an
 `sources` with its own `flags` and `cpu`, for code that is chosen at run time. A library may also have
 `copies` (further names for the file), and `executable = true` makes it a program.
 
-`kernels` are C++ files that become PTX, which the sources can `#embed` as STEM.ptx. With `releases`, a
-library is built once for each, with `{release}` replaced in its name and its variants' flags.
-`versioned = true` gives every export the soname as its symbol version, as NVIDIA's libraries do.
-A `[defaults]` table holds what all the libraries of a file share.
+`kernels` (globs) are C++ files that become PTX, which the sources can `#embed` as STEM.ptx, so their stems must
+differ. With `releases`, a library is built once for each, with `{release}` replaced in its name and its
+variants' flags. `versioned = true` gives every export the soname as its symbol version, as NVIDIA's
+libraries do. A `[defaults]` table holds what all the libraries of a file share.
 """
 
 import hashlib
@@ -88,8 +88,12 @@ def ptx_folder(folder: Path) -> Path:
     return OBJECTS / folder.name / f"ptx-{tag_of(PTX_CC)}"
 
 
-def compile_kernels(folder: Path, source: str) -> Path:
-    return compile_if_stale([*PTX_CC, source], ptx_folder(folder) / f"{Path(source).stem}.ptx", folder)
+def compile_kernels(folder: Path, source: Path) -> Path:
+    return compile_if_stale([*PTX_CC, str(source)], ptx_folder(folder) / f"{source.stem}.ptx", folder)
+
+
+def matching(folder: Path, patterns: list[str]) -> list[Path]:
+    return [source.relative_to(folder) for pattern in patterns for source in sorted(folder.glob(pattern))]
 
 
 def version_script(folder: Path, soname: str) -> Path:
@@ -108,15 +112,18 @@ def build_library(folder: Path, library: dict[str, Any], destination: Path, rele
     parts = [{"sources": library["sources"]}, *library.get("variant", [])]
     jobs = [
         (
-            source.relative_to(folder),
+            source,
             [*common, f"-march={part.get('cpu', 'x86_64')}", *map(for_release, part.get("flags", []))],
         )
         for part in parts
-        for pattern in part["sources"]
-        for source in sorted(folder.glob(pattern))
+        for source in matching(folder, part["sources"])
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda source: compile_kernels(folder, source), library.get("kernels", [])))
+        list(
+            pool.map(
+                lambda source: compile_kernels(folder, source), matching(folder, library.get("kernels", []))
+            )
+        )
         inputs = list(pool.map(lambda job: compile_object(folder, *job), jobs))
     inputs += [destination / name for name in library.get("needs", [])]
     output = destination / for_release(library["name"])

@@ -16,15 +16,15 @@ from support.redwarp import run_program
 
 # A function that refuses, and the status that the library's header has for that.
 REFUSALS = {
-    **{f"libcublas.so.{release}": ("cublasSgetrfBatched", 15) for release in (11, 12, 13)},
+    **{f"libcublas.so.{release}": ("cublasXtCreate", 15) for release in (11, 12, 13)},
     **{f"libcublasLt.so.{release}": ("cublasLtLoggerSetFile", 15) for release in (11, 12, 13)},
     **{f"libcufft.so.{release}": ("cufftXtSetGPUs", 16) for release in (10, 11, 12)},
-    **{f"libcusparse.so.{release}": ("cusparseCreate", 10) for release in (11, 12)},
-    **{f"libcusolver.so.{release}": ("cusolverDnCreate", 9) for release in (11, 12)},
-    "libcudnn.so.8": ("cudnnCreate", 9),
-    "libcudnn.so.9": ("cudnnCreate", 3000),
-    "libcurand.so.10": ("curandCreateGenerator", 204),
-    "libnccl.so.2": ("ncclCommInitRank", 5),
+    **{f"libcusparse.so.{release}": ("cusparseLoggerSetFile", 10) for release in (11, 12)},
+    **{f"libcusolver.so.{release}": ("cusolverRfCreate", 9) for release in (11, 12)},
+    "libcudnn.so.8": ("cudnnMultiHeadAttnForward", 9),
+    "libcudnn.so.9": ("cudnnMultiHeadAttnForward", 3000),
+    "libcurand.so.10": ("curandGenerateBinomial", 204),
+    "libnccl.so.2": ("ncclDevCommCreate", 5),
     "libcufile.so.0": ("cuFileDriverOpen", 5007),
     "libcusparseLt.so.0": ("cusparseLtInit", 10),
 }

@@ -145,8 +145,8 @@ def test_a_librarys_functions_are_judged_one_by_one(build, inspect):
     assert verdict("libcublas.so.12", "cublasCreate_v2", "cublasSgemm_v2") == ("yes", set())
     assert verdict("libcublas.so.12", "cublasSgemm_v2", "cublasUnheardOf") == ("no", {"cublasUnheardOf"})
     assert verdict("libcublas.so.3", "cublasSgemm_v2") == ("unknown", {"libcublas.so.3"})
-    assert verdict("libcudnn.so.9", "cudnnGetVersion") == ("unknown", {"libcudnn.so.9"})
-    assert verdict("libcudnn.so.9", "cudnnCreate") == ("no", {"libcudnn.so.9", "cudnnCreate"})
+    assert verdict("libcusparseLt.so.0", "cusparseLtGetProperty") == ("unknown", {"libcusparseLt.so.0"})
+    assert verdict("libcusparseLt.so.0", "cusparseLtInit") == ("no", {"libcusparseLt.so.0", "cusparseLtInit"})
 
 
 def test_the_stand_in_that_inspect_counts_on_wins_over_an_rpath(build):

@@ -13,6 +13,11 @@ void handle_destroy(struct handle *handle) {
     free(handle);
 }
 
+bool handle_attach(const void *handle, uint32_t mark) {
+    CUcontext current;
+    return handle_is_live(handle, mark) && !gpu_attach(((const struct handle *)handle)->context, &current);
+}
+
 struct numbered_object {
     int number;
     void *object;

@@ -22,6 +22,29 @@ static inline bool handle_is_live(const void *handle, uint32_t mark) {
     return handle && ((const struct handle *)handle)->mark == mark;
 }
 
+// Gives this thread the handle's context, if it has none. False if the handle is not live.
+bool handle_attach(const void *handle, uint32_t mark);
+
+// The functions for a field of the handle. The file defines Handle, HandleStatus, LIVE_HANDLE and the
+// statuses.
+#define GETTER(name, Type, field)                                                                            \
+    EXPORT HandleStatus name(Handle handle, Type *value) {                                                   \
+        ENTER();                                                                                             \
+        REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);                                    \
+        EXPECT(value);                                                                                       \
+        *value = handle->field;                                                                              \
+        return SUCCESS;                                                                                      \
+    }
+#define SETTING(getter, setter, Type, field, most)                                                           \
+    GETTER(getter, Type, field)                                                                              \
+    EXPORT HandleStatus setter(Handle handle, Type value) {                                                  \
+        ENTER();                                                                                             \
+        REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);                                    \
+        EXPECT(value >= 0 && value <= (most));                                                               \
+        handle->field = value;                                                                               \
+        return SUCCESS;                                                                                      \
+    }
+
 // Objects that are known by number. A number is never used twice, so a stale one is always refused.
 struct numbered {
     pthread_mutex_t lock;

@@ -1,23 +1,11 @@
 // The libraries that only let a program load. They tell their version and explain their one status.
 #pragma once
 
-#include "library.h"
+#include "versions.h"
 
 #define NOT_HERE "redwarp does not implement this library"
 
 #define STATUS_TEXT(function, failure)                                                                       \
     EXPORT const char *function(int status) {                                                                \
         return status ? failure : "success";                                                                 \
-    }
-
-// Each file defines VERSION and INVALID_VALUE for these. The number has the given weight for its major part.
-#define VERSION_NUMBER(weight) (VERSION.major * (weight) + VERSION.minor * 100 + VERSION.patch)
-#define GET_VERSION(function, weight, ...)                                                                   \
-    EXPORT int function(__VA_ARGS__ __VA_OPT__(, ) int *version) {                                           \
-        SET_OPTIONAL(version, VERSION_NUMBER(weight));                                                       \
-        return version ? 0 : INVALID_VALUE;                                                                  \
-    }
-#define GET_PROPERTY(function)                                                                               \
-    EXPORT int function(int property, int *value) {                                                          \
-        return version_property(VERSION, property, value) ? 0 : INVALID_VALUE;                               \
     }

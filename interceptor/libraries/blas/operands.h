@@ -5,7 +5,6 @@
 #include "kernels/arguments.h"
 
 enum { OP_N, OP_T, OP_C };
-enum { POINTER_MODE_HOST, POINTER_MODE_DEVICE };
 
 static inline bool is_operation(int operation) {
     return operation >= OP_N && operation <= OP_C;
@@ -28,17 +27,6 @@ static inline struct matrix conjugated_if(bool condition, struct matrix matrix) 
 static inline struct matrix operated(int operation, struct matrix matrix) {
     return operation == OP_N ? matrix : conjugated_if(operation == OP_C, transposed(matrix));
 }
-
-static inline struct scalar constant(int type, double value) {
-    return (struct scalar){.real = value, .type = type};
-}
-
-// False for a value that only the device can read.
-static inline bool is_zero(struct scalar scalar) {
-    return !scalar.pointer && !scalar.real && !scalar.imaginary;
-}
-
-struct scalar scalar_at(const void *pointer, int type, int pointer_mode);
 
 // Whether the same steps reach every element.
 static inline bool is_plain(struct matrix matrix) {

@@ -9,8 +9,7 @@ static bool is_live(cublasHandle_t handle) {
 }
 
 int handle_use(cublasHandle_t handle) {
-    CUcontext current;
-    return is_live(handle) && !gpu_attach(handle->base.context, &current) ? SUCCESS : NOT_INITIALIZED;
+    return handle_attach(handle, LIVE_HANDLE) ? SUCCESS : NOT_INITIALIZED;
 }
 
 EXPORT cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
@@ -46,23 +45,9 @@ EXPORT cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void *workspa
     return SUCCESS;
 }
 
-#define GETTER(name, Type, field)                                                                            \
-    EXPORT cublasStatus_t name(cublasHandle_t handle, Type *value) {                                         \
-        ENTER();                                                                                             \
-        REQUIRE_OR(is_live(handle), NOT_INITIALIZED);                                                        \
-        EXPECT(value);                                                                                       \
-        *value = handle->field;                                                                              \
-        return SUCCESS;                                                                                      \
-    }
-#define SETTING(getter, setter, Type, field, most)                                                           \
-    GETTER(getter, Type, field)                                                                              \
-    EXPORT cublasStatus_t setter(cublasHandle_t handle, Type value) {                                        \
-        ENTER();                                                                                             \
-        REQUIRE_OR(is_live(handle), NOT_INITIALIZED);                                                        \
-        EXPECT(value >= 0 && value <= (most));                                                               \
-        handle->field = value;                                                                               \
-        return SUCCESS;                                                                                      \
-    }
+typedef cublasHandle_t Handle;
+typedef cublasStatus_t HandleStatus;
+
 GETTER(cublasGetStream_v2, cudaStream_t, base.stream)
 SETTING(cublasGetPointerMode_v2, cublasSetPointerMode_v2, cublasPointerMode_t, pointer_mode,
         POINTER_MODE_DEVICE)

@@ -1,18 +1,9 @@
 // What the libraries pass to their linear algebra kernels. Both the host's C and the kernels' C++ read this.
 #pragma once
 
-#include "../../base/data_types.h"
+#include "../../base/scalar.h"
 
 enum { BLOCK_THREADS = 256 };
-
-// A value that the host has read already, or else one that is in device memory.
-struct scalar {
-    const void *pointer;
-    double real, imaginary;
-    int type;
-    bool conjugate;
-    bool per_row;  // The pointer leads to a value for each row of the result.
-};
 
 enum symmetry { UNSYMMETRIC, SYMMETRIC, HERMITIAN };
 enum packing { UNPACKED, PACKED_UPPER, PACKED_LOWER };

@@ -1,7 +1,7 @@
 // Reading and writing the elements of a `struct matrix`.
 #pragma once
 
-#include "../../base/kernels/numbers.h"
+#include "../../base/kernels/scalars.h"
 #include "arguments.h"
 
 // One matrix of a batch. Without `structured`, every element must be stored, and not packed.
@@ -54,19 +54,6 @@ struct View {
                                           : high + low * (2 * of.order - low - 1) / 2;
     }
 };
-
-template <class T>
-INLINE T value_of(const scalar &given, int64_t row = 0) {
-    T value = given.pointer ? load<T>(given.pointer, given.type, given.per_row ? row : 0)
-                            : convert<T>(c64{given.real, given.imaginary});
-    return conjugate_if(given.conjugate, value);
-}
-
-// A real factor must not turn an infinite part into two NaNs.
-template <class T>
-INLINE T scaled(T factor, T value) {
-    return imaginary_part(factor) == 0 ? real_part(factor) * value : factor * value;
-}
 
 template <class T>
 INLINE bool reads_operands(const product &p) {

@@ -1,4 +1,6 @@
-#include "operands.h"
+#include "scalar.h"
+
+#include "gpu.h"
 
 static double half_to_double(uint16_t bits) {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;

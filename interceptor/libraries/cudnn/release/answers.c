@@ -1,4 +1,4 @@
-#include "../base/refusing.h"
+#include "../../base/refusing.h"
 
 #include <stdio.h>
 
