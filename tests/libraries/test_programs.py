@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from redwarp.interceptor.run.environment import LIBRARIES
-from support.installed import from_conda_forge, from_pypi
+from support import pythons
+from support.installed import from_conda_forge
 from support.redwarp import run_program
 
 pytestmark = pytest.mark.workload
@@ -47,8 +48,7 @@ def assert_launched(run, *parts):
     [("matmul", ["gemm_64_f32", "mma_64_f16", "gemm_32_c64"]), ("fft", ["fft_c32", "fft_filter_c64"])],
 )
 def test_cupy_agrees_with_numpy(tmp_path, job, kernels):
-    packages = ["cupy-cuda13x==14.2.0", "nvidia-cuda-nvrtc==13.0.88", "nvidia-cuda-runtime==13.0.*"]
-    python, script = from_pypi("cupy", *packages) / "bin" / "python", Path(__file__).with_name("with_cupy.py")
+    python, script = pythons.with_cupy(), Path(__file__).with_name("with_cupy.py")
     run = run_program(python, script, job, env={"CUPY_CACHE_DIR": tmp_path}, timeout=3600, text=True)
     assert_launched(run, *kernels)
 

@@ -7,19 +7,13 @@ import pytest
 from workloads.test_llama_cpp import KERNELS
 from workloads.test_published_programs import JOBS
 
-from support import llama
+from support import llama, pythons
 from support.installed import FOLDER, from_pypi
 from support.redwarp import redwarp, run_program
 
 pytestmark = pytest.mark.workload
 
 PREFER_SASS = {"REDWARP_PREFER": "sass"}
-# Without the maths libraries, for which redwarp has stand-ins.
-TORCH = [
-    *("torch==2.14.1", "numpy", "filelock", "typing-extensions", "sympy", "mpmath<1.4", "networkx", "fsspec"),
-    *("jinja2", "markupsafe", "nvidia-cuda-runtime==13.0.*", "nvidia-cuda-nvrtc==13.0.88"),
-    *("nvidia-cuda-cupti==13.0.85", "nvidia-nvshmem-cu13==3.4.5", "nvidia-nvjitlink==13.*"),
-]
 
 
 def assert_lifted(*command, launching, least=1, **options):
@@ -32,7 +26,7 @@ def assert_lifted(*command, launching, least=1, **options):
 
 
 def test_pytorch():
-    python = from_pypi("torch", "--no-deps", *TORCH) / "bin" / "python"
+    python = pythons.with_torch()
     kernels = ["CUDAFunctor_add", "reduce_kernel", "softmax", "nll_loss_backward"]
     assert_lifted(python, Path(__file__).with_name("jobs") / "with_torch.py", launching=kernels, least=10)
 

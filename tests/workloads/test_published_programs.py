@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import pythons
 from support.installed import from_debian, from_pypi, site_packages
 from support.nvidia import TOOLKIT
 from support.redwarp import run_program
@@ -106,9 +107,8 @@ def test_openmm_installation_test(openmm, tmp_path):
     ],
 )
 def test_cupy(tmp_path, job, kernels):
-    cupy = from_pypi("cupy", "cupy-cuda13x==14.2.0", NVRTC, "nvidia-cuda-runtime==13.0.*")
     settings = {"CUPY_CACHE_DIR": tmp_path}
-    assert_runs(cupy / "bin" / "python", JOBS / "with_cupy.py", job, launching=kernels, env=settings)
+    assert_runs(pythons.with_cupy(), JOBS / "with_cupy.py", job, launching=kernels, env=settings)
 
 
 def test_xgboost_trains():
