@@ -7,10 +7,10 @@ A `[[library]]` table has `name` (the file and its soname), `sources` (globs) an
 `sources` with its own `flags` and `cpu`, for code that is chosen at run time. A library may also have
 `copies` (further names for the file), and `executable = true` makes it a program.
 
-`kernels` (globs) are C++ files that become PTX, which the sources can `#embed` as STEM.ptx, so their stems must
-differ. With `releases`, a library is built once for each, with `{release}` replaced in its name and its
-variants' flags. `versioned = true` gives every export the soname as its symbol version, as NVIDIA's
-libraries do. A `[defaults]` table holds what all the libraries of a file share.
+`kernels` (globs) are C++ files that become PTX, which the sources can `#embed` as STEM.ptx, so their stems
+must differ. With `releases`, a library is built once for each, with `{release}` replaced in its name and its
+variants' flags. `versioned = true` gives every export the soname as its symbol version, as NVIDIA's libraries
+do. A `[defaults]` table holds what all the libraries of a file share.
 """
 
 import hashlib
