@@ -1,5 +1,4 @@
-#include "../base/refusing.h"
+#include "curand.h"
 
-// CURAND_STATUS_ARCH_MISMATCH, since cuRAND has no "not supported".
-#define F(name) REFUSING(name, 204)
+#define F(name) REFUSING(name, NOT_SUPPORTED)
 #include "functions.def"

@@ -1,7 +1,7 @@
-#include "../base/refusing.h"
+#include "../base/versions.h"
+#include "curand.h"
 
 #define VERSION ((struct version){.major = 10, .minor = 4, .patch = 0})
-enum { INVALID_VALUE = 104 };
 
 GET_VERSION(curandGetVersion, 1000)
 GET_PROPERTY(curandGetProperty)
