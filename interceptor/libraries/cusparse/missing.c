@@ -1,5 +1,4 @@
-#include "../base/refusing.h"
+#include "types.h"
 
-// CUSPARSE_STATUS_NOT_SUPPORTED
-#define F(name) REFUSING(name, 10)
+#define F(name) REFUSING(name, NOT_SUPPORTED)
 #include "functions.def"
