@@ -1,5 +1,5 @@
-#include "../base/refusing.h"
+#include "nccl.h"
 
-// ncclInvalidUsage, since NCCL has no "not supported".
-#define F(name) REFUSING(name, 5)
+// NCCL has no "not supported".
+#define F(name) REFUSING(name, INVALID_USAGE)
 #include "functions.def"

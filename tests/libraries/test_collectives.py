@@ -1,0 +1,83 @@
+"""NCCL, against NumPy and under PyTorch."""
+
+import sys
+from pathlib import Path
+
+import lief
+import pytest
+import ziglang
+
+from redwarp.interceptor.run.environment import LIBRARIES
+from support import library_headers, pythons
+from support.nvidia import TOOLKIT
+from support.redwarp import run_program
+
+HERE = Path(__file__).parent
+
+
+def devices(count):
+    return "soft:" + ",".join(["gfx1100"] * count)
+
+
+def run_checks(checks, kernels="", device_count=2, **options):
+    requests = [f"collectives.{each}" for each in checks.split()] if checks else ["collectives"]
+    run = run_program(
+        sys.executable, HERE / "checks" / "run.py", *requests, gpu=devices(device_count), **options
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert {f"redwarp_combine_{name}" for name in kernels.split()} <= set(run.report["launches_by_kernel"])
+    return run
+
+
+def test_two_ranks_reduce_and_mistakes_are_explained():
+    run = run_checks(
+        "shapes:AllReduce mistakes another_machine an_abort_ends_the_wait nothing_is_left", "i64"
+    )
+    assert "redwarp: ncclBcast was given an invalid value: it expects a root or peer among" in run.stderr
+    assert "redwarp: NCCL does not support ranks on several machines" in run.stderr
+
+
+@pytest.mark.slow
+def test_three_ranks_of_one_process_agree_with_numpy():
+    run_checks("shapes operations:bfloat16 messages stream_order in_a_graph split", "i64 f32", device_count=3)
+
+
+@pytest.mark.slow
+def test_ranks_of_two_processes_agree_with_numpy_and_notice_a_death():
+    run = run_checks("processes a_peer_dies ranks_disagree bad_meetings", "f32")
+    assert "redwarp: NCCL's rank 0 was waiting for rank 1, which has failed or ended\n" in run.stderr
+
+
+@pytest.mark.workload
+def test_every_type_and_operation_agrees_with_numpy():
+    run_checks(None, "i64 f32 f64", device_count=3)
+
+
+@pytest.mark.workload
+def test_one_thread_drives_two_devices_when_launches_block():
+    run_checks("shapes:AllReduce stream_order", "i64", env={"CUDA_LAUNCH_BLOCKING": 1})
+
+
+@pytest.mark.workload
+def test_real_functions_have_the_headers_prototypes(tmp_path):
+    [package] = library_headers.SOURCES["nccl"][1]
+    includes = [library_headers.headers_of(package), TOOLKIT / "include"]
+    symbols = lief.parse(LIBRARIES / "libnccl.so.2").exported_symbols
+    real = [each.name for each in symbols if each.binding.name == "GLOBAL" and each.name.startswith("nccl")]
+    (tmp_path / "uses.c").write_text(f"#include <nccl.h>\nvoid *used[] = {{{', '.join(real)}}};")
+    theirs, ours = library_headers.signatures(tmp_path / "uses.c", *includes), {}
+    clangs_headers = Path(ziglang.__file__).with_name("lib") / "include"  # It cannot read GCC's stdatomic.h.
+    for source in (library_headers.FOLDERS / "nccl").glob("*.c"):
+        if "EXPORT" in source.read_text():
+            ours |= library_headers.signatures(source, clangs_headers, flags=["-ffreestanding"])
+    assert len(real) > 35
+    assert {name: ours[name] for name in real} == {name: theirs[name] for name in real}
+
+
+@pytest.mark.workload
+def test_torch_distributed_agrees_with_the_cpu(tmp_path):
+    command = [pythons.with_torch(), HERE / "with_torch_distributed.py", tmp_path / "meeting"]
+    run = run_program(*command, gpu=devices(2), env={"NCCL_SOCKET_IFNAME": "lo"}, timeout=3600, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert (run.report["refused"], run.report["unsupported"]) == ([], [])
+    assert run.report["launches_by_kernel"]["redwarp_combine_f32"] >= 16
