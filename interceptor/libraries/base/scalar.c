@@ -16,6 +16,7 @@ static double real_at(const void *pointer, int type) {
         double twice;
         int32_t integer;
         uint16_t half;
+        int8_t byte;
     } value;
     memcpy(&value, pointer, facts_of(type).size);
     switch (type) {
@@ -23,6 +24,7 @@ static double real_at(const void *pointer, int type) {
     case R_16BF: value.integer = (uint32_t)value.half << 16; return value.single;
     case R_32F: return value.single;
     case R_32I: return value.integer;
+    case R_8I: return value.byte;
     default: return value.twice;
     }
 }

@@ -1,8 +1,8 @@
 // Chooses the kernel for a product.
 #include "product.h"
 
-#include "../base/rocm.h"
 #include "../base/scratch.h"
+#include "matrix_units.h"
 #include "rocblas.h"
 
 static const char gemm_ptx[] = {
@@ -88,20 +88,6 @@ int sum_rows(CUstream stream, struct matrix matrices, struct matrix sums, int64_
                         .k = k,
                         .batches = batches};
     return batches ? multiply_vector(stream, p) : SUCCESS;
-}
-
-// Elsewhere, the lane exchanges that stand for `mma` cost more than they save.
-static bool has_wmma(CUstream stream) {
-    static const char *const targets[] = {
-#include "wmma_targets.def"
-    };
-    struct native_device device;
-    if (!rocm_describe(stream, &device))
-        return false;
-    for (size_t i = 0; i < COUNT(targets); i++)
-        if (!strcmp(device.target, targets[i]))
-            return true;
-    return false;
 }
 
 static int multiply_tiles(CUstream stream, struct product p) {

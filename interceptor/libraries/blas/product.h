@@ -1,7 +1,7 @@
 // The products that cuBLAS and cuBLASLt share.
 #pragma once
 
-#include "operands.h"
+#include "plain_product.h"
 #include "status.h"
 
 enum { COMPUTE_16F = 64, COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32I = 72 };
@@ -12,7 +12,6 @@ int basic_compute_type(int compute_type);
 // Finds the type of alpha and beta, if cublasGemmEx has this combination.
 int gemm_scale_type(int compute_type, int a_type, int b_type, int c_type, int *scale_type);
 
-int multiply(CUstream stream, struct product product);
 // Takes a(i, j) b(i, j) for the product, or a(i, j) alone without a b.
 int multiply_entries(CUstream stream, struct product product);
 // Sums each row of `matrices`, which are m by k, into the one column of `sums`.

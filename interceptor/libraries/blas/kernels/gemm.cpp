@@ -1,13 +1,12 @@
-// The tiled product of two matrices on the vector unit. Each thread computes 4 by 4 elements.
+// The tiled product of two matrices on the vector unit.
 #include "tile.h"
-
-constexpr int DEPTH = 16, PART = 4;
+#include "vector_sums.h"
 
 // Brings `side` rows of an operand into shared memory, DEPTH columns at a time.
 // Neighbouring threads read along whichever direction is contiguous.
 template <class Stored, class T, int side, bool structured>
 struct Loader {
-    static constexpr int threads = side * side / (PART * PART), pitch = side + PART;
+    static constexpr int threads = VectorSums<T, side>::threads, pitch = VectorSums<T, side>::pitch;
     View<T, structured> view;
     int64_t first_row;
     int rows, row, column, row_advance, column_advance;
@@ -40,11 +39,6 @@ struct Loader {
     }
 };
 
-template <class T>
-struct alignas(16) Part {
-    T values[PART];
-};
-
 template <class Stored, class T, int side, bool structured>
 INLINE void multiply(const product &p) {
     using Operand = Loader<Stored, T, side, structured>;
@@ -53,34 +47,19 @@ INLINE void multiply(const product &p) {
     // The operands' space later holds the sums.
     SHARED_ARRAY(T, shared, side * pitch);
     T *a_tile = shared, *b_tile = shared + DEPTH * pitch;
-    int own_row = unsigned(THREAD(x)) % (side / PART) * PART,
-        own_column = unsigned(THREAD(x)) / (side / PART) * PART;
 
     for (int64_t batch = BLOCK(y); batch < p.batches; batch += BLOCKS(y)) {
-        Part<T> sums[PART] = {};
+        VectorSums<T, side> sums;
         if (tile.k) {
             Operand a(p.a, batch, tile.first_row, p.m), b(transposed(p.b), batch, tile.first_column, p.n);
             for (int64_t done = 0; done < tile.k; done += DEPTH) {
                 int depth = at_most(tile.k - done, DEPTH);
                 a.copy(a_tile, done, depth);
                 b.copy(b_tile, done, depth);
-                __syncthreads();
-#pragma unroll(is_complex<T> ? 1 : 4)
-                for (int d = 0; d < DEPTH; d++) {
-                    Part<T> x = *(Part<T> *)&a_tile[d * pitch + own_row];
-                    Part<T> y = *(Part<T> *)&b_tile[d * pitch + own_column];
-#pragma unroll
-                    for (int e = 0; e < PART * PART; e++) {
-                        T &sum = sums[e / PART].values[e % PART];
-                        sum = multiply_add(x.values[e % PART], y.values[e / PART], sum);
-                    }
-                }
-                __syncthreads();
+                sums.add(a_tile, b_tile);
             }
         }
-#pragma unroll
-        for (int j = 0; j < PART; j++)
-            *(Part<T> *)&shared[(own_column + j) * pitch + own_row] = sums[j];
+        sums.write(shared);
         tile.template finish_all<structured>(p, batch, shared, pitch);
     }
 }
