@@ -10,6 +10,7 @@ import traceback
 import gpu
 
 MODULES = ["level1", "level2", "level3", "handles", "lt", "fft"]
+MODULES += ["dnn_convolutions", "dnn_layers", "dnn_graphs", "dnn_sequences", "random_numbers"]
 
 
 def selected(request):

@@ -4,7 +4,6 @@ import copy
 
 import torch
 
-torch.backends.cudnn.enabled = False
 torch.set_num_threads(1)
 torch.manual_seed(1)
 
