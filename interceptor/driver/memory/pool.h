@@ -20,6 +20,7 @@ struct block {
     CUdeviceptr address;
     size_t size;
     hipEvent_t freed;
+    const struct device *device_of_event;
     uint64_t freeing_stream;  // Its identifier.
 };
 

@@ -24,7 +24,7 @@ static CUresult add_spare(struct pool *pool, size_t size, struct block **result)
     REQUIRE_MEMORY(!limit || pool->used.current + size <= MAX(limit, align_up(limit, LIMIT_STEP)));
     SCOPED struct block *block = calloc(1, sizeof *block);
     REQUIRE_MEMORY(block);
-    *block = (struct block){.pool = pool, .kind = pool->kind, .size = size};
+    *block = (struct block){.pool = pool, .kind = pool->kind, .size = size, .device_of_event = pool->device};
     TRY(device_select(pool->device));
     TRY(HIP(EventCreateWithFlags, &block->freed, CU_EVENT_DISABLE_TIMING));
     CUresult error = pool->kind == MEMORY_DEVICE    ? device_allocate(pool->device, &block->address, size)
@@ -54,14 +54,26 @@ CUresult pool_allocate(struct pool *pool, size_t size, const struct stream *stre
     return CUDA_SUCCESS;
 }
 
+// An event can be recorded only on its own device, and a stream of any device may free a block.
+static CUresult move_event(struct block *block, struct device *device) {
+    if (block->device_of_event == device)
+        return CUDA_SUCCESS;
+    hipEvent_t event;
+    TRY(device_select(device));
+    TRY(HIP(EventCreateWithFlags, &event, CU_EVENT_DISABLE_TIMING));
+    HIP(EventDestroy, block->freed);
+    block->freed = event, block->device_of_event = device;
+    return CUDA_SUCCESS;
+}
+
 CUresult pool_free(struct allocation *allocation, struct stream *stream) {
     struct block *block = allocation->keeper;
     struct pool *pool = block->pool;
     pool->used.current -= allocation->size;
     allocation_remove(allocation);
-    // An event can be recorded only on its own device.
-    CUresult result = stream->context->device == pool->device ? HIP(EventRecord, block->freed, stream->hip)
-                                                              : stream_wait(stream);
+    CUresult result = move_event(block, stream->context->device)
+                          ? stream_wait(stream)
+                          : HIP(EventRecord, block->freed, stream->hip);
     block->freeing_stream = stream->id;
     LIST_INSERT_HEAD(&pool->spare, block, in_spare);
     if (pool->destroyed)
