@@ -56,6 +56,11 @@ ROCM_LIBRARIES = Row(
     "REDWARP_ROCM_LIBRARIES",
     "The folder of [AMD's maths libraries](libraries.md), if it is not HIP's own. `0` leaves them out.",
 )
+LAPACK = Row(
+    RUN,
+    "REDWARP_LAPACK",
+    "The `libscipy_openblas64_.so` that [cuSOLVER](cusolver.md#lapack) uses, in place of the installed one.",
+)
 AUDIT = Row(RUN, "REDWARP_AUDIT", "`0` makes `redwarp run` leave out the [audit library](loading.md).")
 DISABLE = Row(RUN, "REDWARP_DISABLE", "With `1`, the program finds no CUDA device.")
 SPECIALISE_AFTER = Row(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from redwarp.daemon.config import places
-from redwarp.interceptor.run.environment import AUDIT_LIBRARY, LIBRARIES
+from redwarp.interceptor.run.environment import AUDIT_LIBRARY, LIBRARIES, find_lapack
 from redwarp.interceptor.run.gpus import find_cards
 
 KIND = "redwarp.local/gpu"
@@ -25,6 +25,7 @@ def _mount(outside: Path, inside: Path) -> dict[str, Any]:
 def specification() -> str:
     folders = (LIBRARIES.relative_to(PACKAGE), Path("softgpu/lib"))
     nodes = ["/dev/kfd", *sorted({str(card.render_node) for card in find_cards()})]
+    lapack = find_lapack()
     document = {
         "cdiVersion": "0.5.0",
         "kind": KIND,
@@ -37,9 +38,11 @@ def specification() -> str:
             "env": [
                 f"LD_AUDIT={INSIDE / AUDIT_LIBRARY.relative_to(PACKAGE)}",
                 f"REDWARP_SOCKET={places.SYSTEM_SOCKET}",
+                *([f"REDWARP_LAPACK={INSIDE / 'lapack' / lapack.name}"] if lapack else []),
             ],
             "mounts": [
                 *(_mount(PACKAGE / folder, INSIDE / folder) for folder in folders),
+                *([_mount(lapack.parent, INSIDE / "lapack")] if lapack else []),
                 # The folder, so that a container still reaches a socket that was made anew.
                 _mount(places.SYSTEM_SOCKET.parent, places.SYSTEM_SOCKET.parent),
             ],

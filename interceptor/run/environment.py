@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from redwarp import configuration
@@ -51,6 +52,14 @@ def _rocm_settings(environment: dict[str, str]) -> dict[str, str]:
     return {name: str(path) for name, path in paths.items() if path}
 
 
+def find_lapack() -> Path | None:
+    """The library that cuSOLVER's stand-in opens. Importing its package would load it here too."""
+    package = PathFinder.find_spec("scipy_openblas64")
+    if not package or not package.origin:
+        return None
+    return Path(package.origin).with_name("lib") / "libscipy_openblas64_.so"
+
+
 def _loader_can_name(libraries: Path) -> bool:
     audit_library = libraries / AUDIT_LIBRARY.relative_to(LIBRARIES)
     return LOADER_SYNTAX.isdisjoint(str(libraries)) and len(bytes(audit_library)) <= MAX_AUDIT_PATH_BYTES
@@ -78,6 +87,8 @@ def driver_environment(gpu: str) -> dict[str, str]:
     environment = PTX_SWITCHES | _callers_environment()
     if gpu == "amd":
         environment |= _rocm_settings(environment)
+    if not environment.get(configuration.LAPACK.variable) and (lapack := find_lapack()):
+        environment[configuration.LAPACK.variable] = str(lapack)
     libraries = _libraries_for_loader()
     _put_first(environment, "LD_LIBRARY_PATH", libraries)
     if environment.get(configuration.AUDIT.variable) != "0":
