@@ -131,6 +131,18 @@ int geam(cublasHandle_t handle, int a_operation, int b_operation, int64_t m, int
 int dgmm(cublasHandle_t handle, int side, int64_t m, int64_t n, struct operand a, vector x, struct operand c);
 int copy_triangle(cublasHandle_t handle, int64_t n, struct triangle from, struct triangle to);
 
+// Factorisations of batches. `infos` is on the device, and `info` on the host. Null pivots mean no pivoting.
+
+int getrf(cublasHandle_t handle, int n, struct operand a, int *pivots, int *infos, int batches);
+int getrs(cublasHandle_t handle, int operation, int n, int right_sides, struct operand a, const int *pivots,
+          struct operand b, int *info, int batches);
+int getri(cublasHandle_t handle, int n, struct operand a, const int *pivots, struct operand inverse,
+          int *infos, int batches);
+int matinv(cublasHandle_t handle, int n, struct operand a, struct operand inverse, int *infos, int batches);
+int geqrf(cublasHandle_t handle, int m, int n, struct operand a, struct operand tau, int *info, int batches);
+int gels(cublasHandle_t handle, int operation, int m, int n, int right_sides, struct operand a,
+         struct operand c, int *info, int *infos, int batches);
+
 // Copies `rows` runs of `bytes` between the host and the device. Without `stream` it waits.
 int transfer(int64_t rows, int64_t bytes, const void *from, int64_t from_pitch, void *to, int64_t to_pitch,
              const CUstream *stream);

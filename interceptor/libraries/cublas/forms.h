@@ -327,6 +327,37 @@
     ENTRY(name, (cublasFillMode_t fill, Int n, const T *a, Int lda, T *packed),                              \
           copy_triangle(handle, n, FULL_OF(T, a, lda), PACKED_OF(T, packed)))
 
+// Factorisations of batches
+
+#define GETRF_BATCHED(name, Int, T)                                                                          \
+    ENTRY(name, (Int n, T *const a[], Int lda, int *pivots, int *infos, Int batches),                        \
+          getrf(handle, n, OF(T, a, lda, POINTERS), pivots, infos, batches))
+
+#define GETRS_BATCHED(name, Int, T)                                                                          \
+    ENTRY(name, (cublasOperation_t op, Int n, Int right_sides, const T *const a[], Int lda,                  \
+           const int *pivots, T *const b[], Int ldb, int *info, Int batches),                                \
+          getrs(handle, op, n, right_sides, OF(T, a, lda, POINTERS), pivots, OF(T, b, ldb, POINTERS), info,  \
+              batches))
+
+#define GETRI_BATCHED(name, Int, T)                                                                          \
+    ENTRY(name, (Int n, const T *const a[], Int lda, const int *pivots, T *const c[], Int ldc, int *infos,   \
+           Int batches),                                                                                     \
+          getri(handle, n, OF(T, a, lda, POINTERS), pivots, OF(T, c, ldc, POINTERS), infos, batches))
+
+#define MATINV_BATCHED(name, Int, T)                                                                         \
+    ENTRY(name, (Int n, const T *const a[], Int lda, T *const c[], Int ldc, int *infos, Int batches),        \
+          matinv(handle, n, OF(T, a, lda, POINTERS), OF(T, c, ldc, POINTERS), infos, batches))
+
+#define GEQRF_BATCHED(name, Int, T)                                                                          \
+    ENTRY(name, (Int m, Int n, T *const a[], Int lda, T *const tau[], int *info, Int batches),               \
+          geqrf(handle, m, n, OF(T, a, lda, POINTERS), OF(T, tau, 0, POINTERS), info, batches))
+
+#define GELS_BATCHED(name, Int, T)                                                                           \
+    ENTRY(name, (cublasOperation_t op, Int m, Int n, Int right_sides, T *const a[], Int lda, T *const c[],   \
+           Int ldc, int *info, int *infos, Int batches),                                                     \
+          gels(handle, op, m, n, right_sides, OF(T, a, lda, POINTERS), OF(T, c, ldc, POINTERS), info, infos, \
+              batches))
+
 // Transfers between the host and the device
 
 #define VECTOR_TRANSFER(name, Int)                                                                           \
