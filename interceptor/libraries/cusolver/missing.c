@@ -1,4 +1,4 @@
-#include "../base/refusing.h"
+#include "../base/library.h"
 
 // CUSOLVER_STATUS_NOT_SUPPORTED
 #define F(name) REFUSING(name, 9)

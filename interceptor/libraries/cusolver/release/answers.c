@@ -1,4 +1,4 @@
-#include "../../base/refusing.h"
+#include "../../base/versions.h"
 
 #define VERSION                                                                                              \
     (RELEASE == 11 ? (struct version){.major = 11, .minor = 7, .patch = 5}                                   \

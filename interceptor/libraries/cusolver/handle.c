@@ -1,0 +1,64 @@
+// Handles and their settings.
+#include "cusolver.h"
+
+enum { LIVE_HANDLE = 0x736f6c76 };
+enum { DETERMINISTIC = 1, DEFAULT_MATH = 1, EAGER_EMULATION = 2 };
+enum { KEPT_STAGING_BYTES = 32 << 20 };  // Pinning takes longer than a small factorisation.
+
+int handle_use(cusolverDnHandle_t handle) {
+    return handle_attach(handle, LIVE_HANDLE) ? SUCCESS : NOT_INITIALIZED;
+}
+
+EXPORT cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle) {
+    ENTER();
+    EXPECT(handle);
+    CUcontext context;
+    REQUIRE_OR(!gpu_attach(NULL, &context), NOT_INITIALIZED);
+    CUmemoryPool pool;
+    CUmemPoolProps on_host = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                              .location.type = CU_MEM_LOCATION_TYPE_HOST};
+    REQUIRE_OR(!cuMemPoolCreate(&pool, &on_host), ALLOC_FAILED);
+    cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(uint64_t){KEPT_STAGING_BYTES});
+    if (!(*handle = handle_create(LIVE_HANDLE, sizeof **handle, context))) {
+        cuMemPoolDestroy(pool);
+        return ALLOC_FAILED;
+    }
+    (*handle)->staging = pool;
+    (*handle)->deterministic_mode = DETERMINISTIC, (*handle)->math_mode = DEFAULT_MATH;
+    return SUCCESS;
+}
+
+EXPORT cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+    REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);
+    cuMemPoolDestroy(handle->staging);
+    handle_destroy(&handle->base);
+    return SUCCESS;
+}
+
+EXPORT cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
+    REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);
+    handle->base.stream = stream;
+    return SUCCESS;
+}
+
+typedef cusolverDnHandle_t Handle;
+typedef cusolverStatus_t HandleStatus;
+
+// A setting whose two values are 1 and 2.
+#define MODE(getter, setter, Type, field)                                                                    \
+    GETTER(getter, Type, field)                                                                              \
+    EXPORT cusolverStatus_t setter(cusolverDnHandle_t handle, Type mode) {                                   \
+        ENTER();                                                                                             \
+        REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);                                    \
+        EXPECT(mode == 1 || mode == 2);                                                                      \
+        handle->field = mode;                                                                                \
+        return SUCCESS;                                                                                      \
+    }
+
+GETTER(cusolverDnGetStream, cudaStream_t, base.stream)
+// These only permit. Results always have the full precision, and can be reproduced.
+MODE(cusolverDnGetDeterministicMode, cusolverDnSetDeterministicMode, cusolverDeterministicMode_t,
+     deterministic_mode)
+MODE(cusolverDnGetMathMode, cusolverDnSetMathMode, cusolverMathMode_t, math_mode)
+SETTING(cusolverDnGetEmulationStrategy, cusolverDnSetEmulationStrategy, cudaEmulationStrategy_t,
+        emulation_strategy, EAGER_EMULATION)

@@ -1,0 +1,54 @@
+// Work for the host in a stream's order: operands are copied out, LAPACK runs, and results are copied back.
+#pragma once
+
+#include "cusolver.h"
+#include "lapack.h"
+
+enum { MOST_OPERANDS = 5 };
+enum access { UNUSED = 0, READ = 1, WRITTEN = 2, UPDATED = READ | WRITTEN };
+enum contents { ELEMENTS, REALS, ANY_TYPE };
+
+struct operand {
+    struct array array;
+    enum access access;
+    int64_t rows, columns;
+    enum contents contents;  // Its type, given that of the first operand.
+    char triangle;
+};
+
+#define OPERAND(described, how, height, width, ...)                                                          \
+    {.array = described, .access = how, .rows = height, .columns = width, __VA_ARGS__}
+#define TRIANGLE(described, how, n, uplo) OPERAND(described, how, n, n, .triangle = letter_of_fill(uplo))
+
+// What `compute` may return besides an `info` and NO_MEMORY. With each, what it should have written becomes
+// NaN.
+enum { NOT_CONVERGED = NO_MEMORY - 1, INVALID_PIVOTS = NO_MEMORY - 2 };
+
+struct job {
+    // Works on one member of the batch, with a matrix for each operand. One that is unused is empty.
+    int64_t (*compute)(const struct job *job, const struct matrix *operands);
+    struct operand operands[MOST_OPERANDS];
+    bool shares_info;          // The batch has one `info`.
+    int64_t unconverged_info;  // What NOT_CONVERGED becomes.
+    struct jacobi *jacobi;     // Where a residual is reported, if anywhere.
+
+    // The rest is for `compute`, with LAPACK's letters.
+    char uplo, trans, side, diag, left_vectors, right_vectors;
+    bool gives_adjoint;
+    int64_t k, itype, first, count;
+    double lower, upper;
+};
+
+// Checks the operands, and enqueues the job. It waits only if an operand is on the host.
+int submit(struct call call, struct job job, int64_t batches);
+
+// LAPACK iterates until what is left is below the rounding error of the matrix, which has these values.
+void report_residual(const struct job *job, struct matrix values);
+
+static inline char letter_of_fill(int uplo) {
+    return uplo == FILL_UPPER ? 'U' : 'L';
+}
+
+static inline char letter_of_operation(int trans, int type) {
+    return trans == OP_N ? 'N' : trans == OP_C && is_complex(type) ? 'C' : 'T';
+}
