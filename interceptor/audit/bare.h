@@ -33,6 +33,11 @@ static inline const char *after(const char *prefix, const char *text) {
     return *prefix ? NULL : text;
 }
 
+static inline bool is_same(const char *text, const char *other) {
+    const char *rest = after(text, other);
+    return rest && !*rest;
+}
+
 static inline const char *file_name(const char *path) {
     const char *name = path;
     for (; *path; path++)

@@ -2,7 +2,7 @@
 // the program's libraries, and gives up on those that need much: jemalloc, or the thread sanitizer.
 // Such a process is started again with room for them, before any of its code has run. Giving every process
 // that room would take it from the stack of every thread.
-#include <link.h>
+#include "static_tls.h"
 
 #include "bare.h"
 
@@ -77,13 +77,12 @@ static size_t static_storage_of(const struct link_map *library) {
     return 0;
 }
 
-EXPORT unsigned la_objopen(struct link_map *library, Lmid_t, uintptr_t *) {
+void make_room_for(const struct link_map *library) {
     if (can_restart) {
         needed += static_storage_of(library);
         if (needed > added_room + DEFAULT_ROOM)
             restart();
     }
-    return 0;  // We do not want to hear of its symbols, which would slow down calls.
 }
 
 // The first consistent state comes before any constructor runs.

@@ -6,11 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../common/driver_release.h"
 #include "../common/environment.h"
 #include "survey.h"
 
-// The first release of NVIDIA's driver that offers the CUDA version which ours reports.
-#define DRIVER_RELEASE "580.65.06"
 _Static_assert(DRIVER_VERSION == 13000, "DRIVER_RELEASE must follow");
 
 enum { NVML_INIT_FLAG_NO_GPUS = 1 };
