@@ -74,6 +74,16 @@ void report_kernel(const char *kernel, bool compiled, bool lifted) {
     append(&line);
 }
 
+void report_forwarded(void) {
+    static bool is_reported;
+    if (is_reported)
+        return;
+    is_reported = true;
+    SCOPED_BUFFER(line);
+    add_text_field(&line, "event", "forwarded");
+    append(&line);
+}
+
 void report_refused(const char *kernel, const char *reason) {
     SCOPED_BUFFER(line);
     begin_event(&line, "refused", "kernel", kernel);

@@ -9,6 +9,9 @@ bool file_may_grow(int file, uint64_t bytes);
 void report_device(const char *target);
 void report_asking(const char *kernel);
 void report_kernel(const char *kernel, bool compiled, bool lifted);
+// One of AMD's libraries is given work, whose kernels the driver does not see. Call it with the driver lock
+// held.
+void report_forwarded(void);
 void report_refused(const char *kernel, const char *reason);
 void report_unsupported(const char *function, const char *reason);
 // For the failure summary of `redwarp run`. False means that nobody will read it.

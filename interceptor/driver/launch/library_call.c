@@ -2,6 +2,7 @@
 
 #include "../../common/native_work.h"
 #include "../core/lock.h"
+#include "../core/report.h"
 
 void library_call_marker(void *work) {
     (void)work;
@@ -10,6 +11,7 @@ void library_call_marker(void *work) {
 static CUresult run_native_work(const struct operation *operation, struct stream *stream) {
     const struct native_work *work = operation->host.userData;
     TRY(device_select(stream->context->device));
+    report_forwarded();
     return UNLOCKED(work->run(work, stream->hip, &stream->native_states));
 }
 

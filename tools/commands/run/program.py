@@ -48,6 +48,10 @@ def run(options: argparse.Namespace) -> None:
             from redwarp.tools.commands.run.failure_summary import FailedRun, explain
 
             explain(FailedRun(program, status, gpu == "amd", options.kernel_timeout, events))
+        elif not capture and _launched_nothing(events):
+            from redwarp.terminal import say
+
+            say("the program started CUDA but launched no kernel. It may have used the CPU instead")
         if report:
             _write_report(events, report)
         if capture and not capture.finish(events):
@@ -99,6 +103,17 @@ def _run_and_record(
         progress.finish()
     events.seek(0)
     return status, [line.decode(errors="backslashreplace") for line in events]
+
+
+def _launched_nothing(events: list[str]) -> bool:
+    """By the start of each line, since a run that went well does not wait for a JSON parser."""
+
+    def has(*kinds: str) -> bool:
+        starts = tuple(f'{{"event":"{kind}"' for kind in kinds)
+        return any(line.startswith(starts) for line in events)
+
+    # After a refusal or a trouble, the driver has already said why.
+    return has("device") and not has("launches", "forwarded", "refused", "trouble")
 
 
 def _open_report(path: str) -> io.TextIOWrapper:
