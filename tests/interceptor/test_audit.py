@@ -87,7 +87,7 @@ def test_every_spelling_gives_the_same_driver(installed):
         count = ctypes.c_int()
         print(ctypes.CDLL("libcuda.so.1").cuDeviceGetCount(ctypes.byref(count)), count.value)
     """
-    assert output_of(sys.executable, "-c", script) == "0 1\n"
+    assert redwarp("run", "--gpu", "soft", "--", sys.executable, "-c", script).stdout == "0 1\n"
 
 
 def test_other_audit_libraries_stay_and_ours_is_named_once(gcc, linked, tmp_path):

@@ -69,7 +69,8 @@ def test_it_describes_each_gpu_as_the_driver_does():
             assert nvmlDeviceGetMaxClockInfo(card, NVML_CLOCK_MEM) == attribute("MEMORY_CLOCK_RATE") // 1000
             assert nvmlDeviceGetMemoryInfo(card).total == ask("cuDeviceTotalMem", index)
     """
-    assert run_script(script, env=TWO_GPUS).stderr == ""
+    [line] = run_script(script, env=TWO_GPUS).stderr.splitlines()
+    assert "launched no kernel" in line
 
 
 def test_it_shows_hidden_gpus_and_follows_allocations():

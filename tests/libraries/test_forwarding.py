@@ -58,6 +58,7 @@ launch(), launch()
     product = "112 111, 5x3x4, alpha 1.5, beta 0, types 150 150 151"
     assert result.stdout.splitlines() == ["handle", product, "captured", "handle", product, product]
     assert result.report["launches"] == 0
+    assert "launched no kernel" not in result.stderr
 
 
 def test_a_handle_goes_with_its_stream(run):
