@@ -8,6 +8,7 @@ from pathlib import Path
 import lief
 import pytest
 
+import build_native
 from redwarp.interceptor.run.environment import LIBRARIES
 from redwarp.recompile.targets import TARGETS
 from support import library_headers
@@ -130,13 +131,15 @@ def test_every_declared_function_is_exported(prefix):
 @pytest.mark.parametrize(
     ("soname", "header", "sources"),
     [
-        ("libcublas.so.13", "cublas_v2.h", ["cublas/entry_points.c", "cublas/handle.c"]),
+        ("libcublas.so.13", "cublas_v2.h", "cublas/entry_points.c cublas/handle.c"),
+        ("libcublasLt.so.13", "cublasLt.h", "cublasLt/*.c"),
+        ("libcufft.so.12", "cufftXt.h", "cufft/describing.c cufft/plan.c"),
         (
-            "libcublasLt.so.13",
-            "cublasLt.h",
-            ["cublasLt/descriptors.c", "cublasLt/handle.c", "cublasLt/matmul.c"],
+            "libcudnn.so.9",
+            "cudnn.h",
+            "cudnn/handle.c cudnn/release/*.c cudnn/graph/backend.c cudnn/legacy/*.c",
         ),
-        ("libcufft.so.12", "cufftXt.h", ["cufft/describing.c", "cufft/plan.c"]),
+        ("libcurand.so.10", "curand.h", "curand/*.c"),
     ],
 )
 def test_real_functions_have_the_headers_prototypes(tmp_path, soname, header, sources):
@@ -145,14 +148,18 @@ def test_real_functions_have_the_headers_prototypes(tmp_path, soname, header, so
     real = [
         name for name, binding in exports(soname).items() if binding == "GLOBAL" and name.startswith("cu")
     ]
+    # cuDNN 9 has renamed the checks of its parts' versions.
+    real = [name for name in real if not re.fullmatch(r"cudnn\w+(Infer|Train)VersionCheck", name)]
     # cuBLAS declares those on 16-bit floats only for C++.
     text = "".join(path.read_text() for path in folder.glob("cublas_api.h"))
     narrow = re.findall(r"cublasStatus_t CUBLASWINAPI[^;{]*(?:__half|__nv_bfloat16)[^;{]*;", text)
     lines = [f"#include <{header}>", "typedef short __half, __nv_bfloat16;", *narrow]
     (tmp_path / "uses.c").write_text("\n".join([*lines, f"void *used[] = {{{', '.join(real)}}};"]))
     theirs, ours = library_headers.signatures(tmp_path / "uses.c", folder, TOOLKIT / "include"), {}
-    for source in sources:
-        ours |= library_headers.signatures(ROOT / "interceptor" / "libraries" / source)
+    flags = ["-DRELEASE=9", f"--embed-dir={build_native.ptx_folder(library_headers.FOLDERS)}"]
+    for source in build_native.matching(library_headers.FOLDERS, sources.split()):
+        if source.name != "missing.c":
+            ours |= library_headers.signatures(library_headers.FOLDERS / source, flags=flags)
     assert len(real) > 20
     assert {name: ours[name] for name in real} == {name: theirs[name] for name in real}
 

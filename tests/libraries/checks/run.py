@@ -11,6 +11,15 @@ import gpu
 
 MODULES = ["level1", "level2", "level3", "handles", "lt", "fft"]
 MODULES += ["dnn_convolutions", "dnn_layers", "dnn_graphs", "dnn_sequences", "random_numbers"]
+MODULES += [
+    "factors",
+    "spectra",
+    "solver_handles",
+    "batched",
+    "sparse_products",
+    "sparse_formats",
+    "sparse_solves",
+]
 
 
 def selected(request):
