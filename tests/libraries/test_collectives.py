@@ -1,15 +1,11 @@
 """NCCL, against NumPy and under PyTorch."""
 
-import sys
 from pathlib import Path
 
-import lief
 import pytest
-import ziglang
 
-from redwarp.interceptor.run.environment import LIBRARIES
-from support import library_headers, pythons
-from support.nvidia import TOOLKIT
+from support import pythons
+from support.library_checks import assert_passes
 from support.redwarp import run_program
 
 HERE = Path(__file__).parent
@@ -21,12 +17,7 @@ def devices(count):
 
 def run_checks(checks, kernels="", device_count=2, **options):
     requests = [f"collectives.{each}" for each in checks.split()] if checks else ["collectives"]
-    run = run_program(
-        sys.executable, HERE / "checks" / "run.py", *requests, gpu=devices(device_count), **options
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert {f"redwarp_combine_{name}" for name in kernels.split()} <= set(run.report["launches_by_kernel"])
-    return run
+    return assert_passes(" ".join(requests), kernels, "combine_", gpu=devices(device_count), **options)
 
 
 def test_two_ranks_reduce_and_mistakes_are_explained():
@@ -56,22 +47,6 @@ def test_every_type_and_operation_agrees_with_numpy():
 @pytest.mark.workload
 def test_one_thread_drives_two_devices_when_launches_block():
     run_checks("shapes:AllReduce stream_order", "i64", env={"CUDA_LAUNCH_BLOCKING": 1})
-
-
-@pytest.mark.workload
-def test_real_functions_have_the_headers_prototypes(tmp_path):
-    [package] = library_headers.SOURCES["nccl"][1]
-    includes = [library_headers.headers_of(package), TOOLKIT / "include"]
-    symbols = lief.parse(LIBRARIES / "libnccl.so.2").exported_symbols
-    real = [each.name for each in symbols if each.binding.name == "GLOBAL" and each.name.startswith("nccl")]
-    (tmp_path / "uses.c").write_text(f"#include <nccl.h>\nvoid *used[] = {{{', '.join(real)}}};")
-    theirs, ours = library_headers.signatures(tmp_path / "uses.c", *includes), {}
-    clangs_headers = Path(ziglang.__file__).with_name("lib") / "include"  # It cannot read GCC's stdatomic.h.
-    for source in (library_headers.FOLDERS / "nccl").glob("*.c"):
-        if "EXPORT" in source.read_text():
-            ours |= library_headers.signatures(source, clangs_headers, flags=["-ffreestanding"])
-    assert len(real) > 35
-    assert {name: ours[name] for name in real} == {name: theirs[name] for name in real}
 
 
 @pytest.mark.workload

@@ -140,13 +140,17 @@ def test_every_declared_function_is_exported(prefix):
             "cudnn/handle.c cudnn/release/*.c cudnn/graph/backend.c cudnn/legacy/*.c",
         ),
         ("libcurand.so.10", "curand.h", "curand/*.c"),
+        ("libnccl.so.2", "nccl.h", "nccl/*.c"),
     ],
+    ids=["cublas", "cublasLt", "cufft", "cudnn", "curand", "nccl"],
 )
 def test_real_functions_have_the_headers_prototypes(tmp_path, soname, header, sources):
     package = library_headers.SOURCES[soname[3:].partition(".")[0]][1][0]
     folder = next(library_headers.headers_of(package).rglob(header)).parent
     real = [
-        name for name, binding in exports(soname).items() if binding == "GLOBAL" and name.startswith("cu")
+        name
+        for name, binding in exports(soname).items()
+        if binding == "GLOBAL" and name.startswith(("cu", "nccl"))
     ]
     # cuDNN 9 has renamed the checks of its parts' versions.
     real = [name for name in real if not re.fullmatch(r"cudnn\w+(Infer|Train)VersionCheck", name)]

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 import pytest
-from libraries.test_programs import assert_launched
-from libraries.test_results import assert_passes
 
 from support import pythons
+from support.library_checks import assert_launched, assert_passes
 from support.redwarp import run_program
 
 KERNELS = {
@@ -57,11 +56,11 @@ def test_halves_use_the_matrix_units_where_those_pay(target, kernel):
 @pytest.mark.parametrize(
     ("job", "kernels"),
     [
-        ("convolutions", ["convolve_32_f32", "convolve_mma_32_f16", "normalise_f32"]),
-        ("sequences", ["cell_f32", "cell_gradient_f32", "align_f32"]),
-        ("sampling", ["sample_f32", "sample_gradients_f32"]),
+        ("convolutions", "convolve_32_f32 convolve_mma_32_f16 normalise_f32"),
+        ("sequences", "cell_f32 cell_gradient_f32 align_f32"),
+        ("sampling", "sample_f32 sample_gradients_f32"),
     ],
 )
 def test_pytorch_agrees_with_its_cpu(job, kernels):
     script = Path(__file__).with_name("with_torch_networks.py")
-    assert_launched(run_program(pythons.with_torch(), script, job, timeout=3600, text=True), *kernels)
+    assert_launched(run_program(pythons.with_torch(), script, job, timeout=3600, text=True), kernels)

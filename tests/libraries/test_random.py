@@ -3,12 +3,11 @@
 import sys
 from pathlib import Path
 
-import lief
 import pytest
 
 from redwarp.interceptor.run.environment import LIBRARIES
-from support import library_headers, pythons
-from support.nvidia import TOOLKIT, nvcc
+from support import library_checks, library_headers, pythons
+from support.nvidia import nvcc
 from support.redwarp import run_program
 
 HERE = Path(__file__).parent
@@ -17,15 +16,11 @@ KERNELS = ["seed_i32", "bits_i32", "uniform_f32", "uniform_f64", "normal_f32", "
 
 
 def run_checks(*checks):
-    run = run_program(
-        sys.executable, HERE / "checks" / "run.py", *(f"random_numbers.{each}" for each in checks)
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
-    return run
+    return library_checks.assert_passes(" ".join(f"random_numbers.{each}" for each in checks))
 
 
 def assert_launched(run, engine, kernels):
-    assert {f"redwarp_{engine}_{name}" for name in kernels} <= set(run.report["launches_by_kernel"])
+    library_checks.assert_launched(run, " ".join(kernels), f"{engine}_")
 
 
 def headers():
@@ -68,30 +63,13 @@ def test_every_distribution_agrees_with_numpy():
 def test_the_sequences_are_those_of_nvidias_header():
     options = [f"-I{headers()}", f"-L{LIBRARIES}", "-l:libcurand.so.10", "-arch=compute_86", "-w"]
     run = run_program(nvcc(HERE / "with_curand_kernel.cu", *options), text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
     for engine in ENGINES:
         assert_launched(run, engine, KERNELS[:-1])
-
-
-@pytest.mark.workload
-def test_real_functions_have_the_headers_prototypes(tmp_path):
-    symbols = lief.parse(LIBRARIES / "libcurand.so.10").exported_symbols
-    real = [each.name for each in symbols if each.binding.name == "GLOBAL" and each.name.startswith("curand")]
-    (tmp_path / "uses.c").write_text(f"#include <curand.h>\nvoid *used[] = {{{', '.join(real)}}};")
-    theirs, ours = library_headers.signatures(tmp_path / "uses.c", headers(), TOOLKIT / "include"), {}
-    (tmp_path / "random_numbers.ptx").touch()
-    for source in (library_headers.FOLDERS / "curand").glob("*.c"):
-        if source.name != "missing.c":
-            ours |= library_headers.signatures(source, flags=[f"--embed-dir={tmp_path}"])
-    assert len(real) > 20
-    assert {name: ours[name] for name in real} == {name: theirs[name] for name in real}
 
 
 @pytest.mark.workload
 def test_cupy_draws_from_the_right_distributions(tmp_path):
     script = HERE / "with_cupy_random.py"
     run = run_program(pythons.with_cupy(), script, env={"CUPY_CACHE_DIR": tmp_path}, timeout=3600, text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert (run.report["refused"], run.report["unsupported"]) == ([], [])
     for engine in ENGINES:
         assert_launched(run, engine, ["uniform_f64", "normal_f32"])

@@ -1,15 +1,13 @@
 """The stand-in libraries against NumPy. The checks themselves are in checks/, and run on NVIDIA's too."""
 
-import sys
 from pathlib import Path
 
 import pytest
 
 from redwarp.interceptor.run.environment import LIBRARIES
+from support.library_checks import assert_passes
 from support.nvidia import nvcc
 from support.redwarp import run_program
-
-RUN = Path(__file__).with_name("checks") / "run.py"
 
 # The checks, and kernels that they must have launched. Translating the others would take too long.
 QUICK = {
@@ -28,12 +26,6 @@ WHOLE = {
     "lt": "mma_32_i8",
     "fft": "fft_filter_c64",
 }
-
-
-def assert_passes(checks, kernels, **options):
-    run = run_program(sys.executable, RUN, *checks.split(), **options)
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert {f"redwarp_{name}" for name in kernels.split()} <= set(run.report["launches_by_kernel"])
 
 
 @pytest.mark.parametrize("checks", QUICK)
@@ -60,7 +52,7 @@ def test_every_type_agrees_with_numpy(checks):
 
 
 def test_beside_the_runtime():
-    program = nvcc(RUN.parent.with_name("with_runtime.cu"), f"-L{LIBRARIES}", "-l:libcublas.so.13")
+    program = nvcc(Path(__file__).with_name("with_runtime.cu"), f"-L{LIBRARIES}", "-l:libcublas.so.13")
     run = run_program(program, text=True)
     assert run.stdout.split() == [str(sum(i * i for i in range(64)))] * 2, run
     assert run.report["launches_by_kernel"]["redwarp_reduce_f32"] == 2

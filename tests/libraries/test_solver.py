@@ -12,12 +12,11 @@ import pytest
 from redwarp.daemon.install import cdi
 from redwarp.interceptor.run.environment import AUDIT_LIBRARY, LIBRARIES, find_lapack
 from support import library_headers, pythons
-from support.installed import from_wheel
+from support.library_checks import CHECKS, assert_launched, assert_passes
 from support.nvidia import ROOT, TOOLKIT
 from support.redwarp import GPU, run_program
 
 HERE = Path(__file__).parent
-CHECKS = HERE / "checks"
 # NumPy's idle threads would spin beside LAPACK's.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 START = """
@@ -31,12 +30,6 @@ def factorise(n=5, **expected):
     solver.sized("Dpotrf", LOWER, n, *a, **expected)
     expected or a.expect(np.linalg.cholesky(a.values))
 """
-
-
-def assert_launched(run, kernels):
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert (run.report["refused"], run.report["unsupported"]) == ([], [])
-    assert {f"redwarp_{name}" for name in kernels.split()} <= set(run.report["launches_by_kernel"])
 
 
 def run_script(script, gpu=GPU, **variables):
@@ -62,8 +55,7 @@ def run_script(script, gpu=GPU, **variables):
     ],
 )
 def test_results_agree_with_numpy(checks, kernels, release):
-    environment = ONE_THREAD | {"CUDA_RELEASE": release}
-    assert_launched(run_program(sys.executable, CHECKS / "run.py", *checks.split(), env=environment), kernels)
+    assert_passes(checks, kernels, env=ONE_THREAD | {"CUDA_RELEASE": release})
 
 
 def test_a_mistake_is_explained_in_one_line():
@@ -218,9 +210,6 @@ def test_pytorch_agrees_with_its_cpu(job, kernels):
 @pytest.mark.parametrize(("job", "kernels"), [("factors", "lu_f64 gather_i32"), ("spectra", "")])
 def test_cupy_agrees_with_numpy(tmp_path, job, kernels):
     python, script = pythons.with_cupy(), HERE / "linalg_with_cupy.py"
-    # CuPy opens this before cuSOLVER, since NVIDIA's needs it.
-    linker = from_wheel("nvjitlink", "nvidia-nvjitlink==13.0.88", "nvidia/cu13/lib")
-    environment = {"CUPY_CACHE_DIR": tmp_path, "LD_LIBRARY_PATH": linker}
-    run = run_program(python, script, job, env=environment, timeout=3600, text=True)
+    run = run_program(python, script, job, env={"CUPY_CACHE_DIR": tmp_path}, timeout=3600, text=True)
     assert_launched(run, kernels)
     assert run.report["launches_by_kernel"]

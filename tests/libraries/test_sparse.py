@@ -1,14 +1,13 @@
 """cuSPARSE against NumPy, NVIDIA's headers, and the CPU results of PyTorch and SciPy."""
 
+import functools
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from support import library_headers, pythons
-from support.installed import from_wheel
+from support import library_checks, library_headers, pythons
 from support.nvidia import ROOT, TOOLKIT
 from support.redwarp import run_program
 
@@ -16,23 +15,16 @@ HERE = Path(__file__).parent
 SOURCES = ROOT / "interceptor" / "libraries" / "cusparse"
 
 
-def assert_launched(run, kernels):
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert (run.report["refused"], run.report["unsupported"]) == ([], [])
-    assert {f"redwarp_sparse_{name}" for name in kernels.split()} <= set(run.report["launches_by_kernel"])
-
-
-def run_checks(checks, **options):
-    return run_program(sys.executable, HERE / "checks" / "run.py", *checks.split(), text=True, **options)
+assert_launched = functools.partial(library_checks.assert_launched, prefix="sparse_")
+assert_passes = functools.partial(library_checks.assert_passes, prefix="sparse_")
 
 
 def test_a_product_agrees_with_numpy():
-    assert_launched(run_checks("sparse_formats.descriptors sparse_products.bsrmm:S"), "product_f32")
+    assert_passes("sparse_formats.descriptors sparse_products.bsrmm:S", "product_f32")
 
 
 def test_a_mistake_is_explained():
-    run = run_checks("sparse_formats.mistakes")
-    assert run.returncode == 0, run.stdout + run.stderr
+    run = assert_passes("sparse_formats.mistakes")
     assert (
         "cusparseSpMV_bufferSize was given an invalid value: it expects the result to be 4 by 1, not 6 by 1"
         in run.stderr
@@ -42,13 +34,11 @@ def test_a_mistake_is_explained():
 
 @pytest.mark.slow
 def test_single_precision_agrees_with_numpy():
-    run = run_checks(
-        "sparse_products:S sparse_formats:S sparse_formats.offsets sparse_formats.sorts sparse_solves:S"
-    )
+    checks = "sparse_products:S sparse_formats:S sparse_formats.offsets sparse_formats.sorts sparse_solves:S"
     typed = "product transposed_product sampled_product scale update select sum substitute factor tridiagonal"
     untyped = "derive move scan list sort_tiles merge unpack"
-    assert_launched(
-        run,
+    assert_passes(
+        checks,
         " ".join([*(f"{name}_f32" for name in typed.split()), *(f"{name}_i64" for name in untyped.split())]),
     )
 
@@ -64,13 +54,13 @@ def test_single_precision_agrees_with_numpy():
     ],
 )
 def test_every_type_agrees_with_numpy(checks, kernels, release):
-    assert_launched(run_checks(checks, env={"CUDA_RELEASE": release}), kernels)
+    assert_passes(checks, kernels, env={"CUDA_RELEASE": release})
 
 
 @pytest.mark.workload
 def test_waves_of_64_agree_with_numpy():
     checks = "sparse_products.spmm:D sparse_products.spgemm:D sparse_solves.wide_levels"
-    assert_launched(run_checks(checks, gpu="soft:gfx90a"), "transposed_product_f64 scan_i64 substitute_f64")
+    assert_passes(checks, "transposed_product_f64 scan_i64 substitute_f64", gpu="soft:gfx90a")
 
 
 @pytest.mark.workload
@@ -126,12 +116,7 @@ def test_torch_agrees_with_its_cpu(job, kernels):
     ],
 )
 def test_cupy_agrees_with_scipy(tmp_path, job, kernels):
-    # CuPy looks for the libraries that NVIDIA's cuSPARSE needs before it opens any.
-    jitlink = from_wheel("nvjitlink", "nvidia-nvjitlink==13.0.88", "nvidia/cu13/lib")
-    script, environment = (
-        HERE / "sparse_with_cupy.py",
-        {"CUPY_CACHE_DIR": tmp_path, "LD_LIBRARY_PATH": jitlink},
-    )
+    script, environment = HERE / "sparse_with_cupy.py", {"CUPY_CACHE_DIR": tmp_path}
     assert_launched(
         run_program(pythons.with_cupy(), script, job, env=environment, timeout=3600, text=True), kernels
     )

@@ -7,6 +7,9 @@ import re
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
+
+import ziglang
 
 from support.installed import from_conda_forge, from_wheel
 from support.nvidia import ROOT
@@ -56,7 +59,7 @@ def declared(prefix):
 
 def signatures(source, *include_folders, flags=()):
     """For each function that a C file defines or uses, the widths of its result and its parameters."""
-    builtin = subprocess.check_output(["gcc", "-print-file-name=include"], text=True).strip()
+    builtin = Path(ziglang.__file__).with_name("lib") / "include"
     options = ["-std=gnu23", "-D_GNU_SOURCE", "-D__HIP_PLATFORM_AMD__", "-w", "-isystem", builtin, *flags]
     compiler = [sys.executable, "-m", "ziglang", "clang", "-S", "-emit-llvm", "-o", "-", *options]
     result = subprocess.run(

@@ -9,6 +9,7 @@ TORCH = [
     *("nvidia-cuda-cupti==13.0.85", "nvidia-nvshmem-cu13==3.4.5", "nvidia-nvjitlink==13.*"),
 ]
 CUPY = ["cupy-cuda13x==14.2.0", "nvidia-cuda-nvrtc==13.0.88", "nvidia-cuda-runtime==13.0.*", "scipy"]
+CUPY += ["nvidia-nvjitlink==13.0.88"]  # It opens this before cuSOLVER and cuSPARSE, since NVIDIA's need it.
 
 
 def with_torch():

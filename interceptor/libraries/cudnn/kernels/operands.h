@@ -23,6 +23,9 @@ INLINE T read(const operand &from, int64_t offset) {
 
 template <class T>
 INLINE void write(const operand &to, int64_t offset, T value) {
+    if constexpr (!is_single<T>)
+        if (to.type == R_8I)
+            return write(to, offset, f32(value));
     value *= T(to.factor);
     if (T(to.beta) != 0)
         value += T(to.beta) * load<T>(to.data, to.type, offset);

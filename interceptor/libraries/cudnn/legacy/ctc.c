@@ -35,10 +35,15 @@ EXPORT int cudnnGetCTCLossDescriptor_v9(const Loss *descriptor, int *compute_typ
     return SUCCESS;
 }
 
-EXPORT __attribute__((
-    alias("cudnnSetCTCLossDescriptor_v9"))) typeof(cudnnSetCTCLossDescriptor_v9) cudnnSetCTCLossDescriptor_v8;
-EXPORT __attribute__((
-    alias("cudnnGetCTCLossDescriptor_v9"))) typeof(cudnnGetCTCLossDescriptor_v9) cudnnGetCTCLossDescriptor_v8;
+EXPORT int cudnnSetCTCLossDescriptor_v8(Loss *descriptor, int compute_type, unsigned input,
+                                        int skips_impossible, int longest_label) {
+    return cudnnSetCTCLossDescriptor_v9(descriptor, compute_type, input, skips_impossible, longest_label);
+}
+
+EXPORT int cudnnGetCTCLossDescriptor_v8(const Loss *descriptor, int *compute_type, int *input,
+                                        int *skips_impossible, int *longest_label) {
+    return cudnnGetCTCLossDescriptor_v9(descriptor, compute_type, input, skips_impossible, longest_label);
+}
 
 EXPORT int cudnnSetCTCLossDescriptorEx(Loss *descriptor, int compute_type, unsigned input,
                                        int skips_impossible) {

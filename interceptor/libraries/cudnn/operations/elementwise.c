@@ -97,13 +97,11 @@ int evaluate(struct job *job, struct formula formula, struct tensor result) {
     TRY(plan_walk(&m.walk, tensors, COUNT(tensors), 0, 0));
     bool the_result_spans_each_input = m.walk.reduced == 1;
     EXPECT(the_result_spans_each_input);
-    for (int i = 0; i < (formula.function == POSITION ? 1 : 1 + MOST_INPUTS); i++) {
-        // A mask of bytes goes with either precision.
-        int arithmetic = arithmetic_of(tensors[i].type == R_8I ? tensors[i] : result);
-        TRY(operand_of(job, tensors[i], arithmetic, &m.walk.operands[i]));
-    }
-    return job_launch_each(job, &kernels, kernel_for(formula.function), arithmetic_of(result), m.walk.kept,
-                           &m);
+    // Bytes, as a mask has, go with either precision.
+    int arithmetic = arithmetic_of(result.type == R_8I && tensors[1].rank ? tensors[1] : result);
+    for (int i = 0; i < (formula.function == POSITION ? 1 : 1 + MOST_INPUTS); i++)
+        TRY(operand_of(job, tensors[i], tensors[i].type == R_8I ? R_32F : arithmetic, &m.walk.operands[i]));
+    return job_launch_each(job, &kernels, kernel_for(formula.function), arithmetic, m.walk.kept, &m);
 }
 
 int convert_to(struct job *job, struct tensor *tensor, int type) {
