@@ -9,6 +9,8 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+enum { PAGE_BYTES = 4096 };
+
 static inline long system_call(long number, const void *first, const void *second, long third) {
     long result;
     __asm__ volatile("syscall"

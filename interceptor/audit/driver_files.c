@@ -1,11 +1,12 @@
-// The C library's functions that take a path get wrappers, which first make the call as it is. Only if that
-// finds no file do they read the path, so a bad pointer still gets its error and real files still win.
+// The C library's functions that take a path get wrappers, which put something else in the place of a file of
+// NVIDIA's that is missing.
 //
 // The wrappers are put in the C library's symbol table. The loader's own hook for bindings would miss
 // programs that are built with -fno-plt, as conda's and Arch's Python are.
 #include "driver_files.h"
 
 #include <asm/errno.h>
+#include <linux/fcntl.h>
 #include <linux/memfd.h>
 
 #include "../common/driver_release.h"
@@ -18,21 +19,19 @@
 
 static const char *const devices[] = {"/dev/nvidia0", "/dev/nvidiactl", "/dev/nvidia-uvm"};
 
-enum purpose { LOOKS, OPENS, OPENS_STREAM };
-
-// Each function, which of its arguments is the path, and what it does. Programs that were built before
-// glibc 2.33 call the __xstat forms.
+// Each function, and which of its arguments is the path. Programs that were built before glibc 2.33 call the
+// __xstat forms. Those that open also say whether flags follow the path.
 // clang-format off
-#define FUNCTIONS(X)                                                                                         \
-    X(access, 0, LOOKS) X(eaccess, 0, LOOKS) X(euidaccess, 0, LOOKS) X(faccessat, 1, LOOKS)                  \
-    X(stat, 0, LOOKS) X(stat64, 0, LOOKS) X(lstat, 0, LOOKS) X(lstat64, 0, LOOKS)                            \
-    X(fstatat, 1, LOOKS) X(fstatat64, 1, LOOKS) X(statx, 1, LOOKS)                                           \
-    X(__xstat, 1, LOOKS) X(__xstat64, 1, LOOKS) X(__lxstat, 1, LOOKS) X(__lxstat64, 1, LOOKS)                \
-    X(__fxstatat, 2, LOOKS) X(__fxstatat64, 2, LOOKS)                                                        \
-    X(getxattr, 0, LOOKS) X(lgetxattr, 0, LOOKS) X(listxattr, 0, LOOKS) X(llistxattr, 0, LOOKS)              \
-    X(open, 0, OPENS) X(open64, 0, OPENS) X(__open_2, 0, OPENS) X(__open64_2, 0, OPENS)                      \
-    X(openat, 1, OPENS) X(openat64, 1, OPENS) X(__openat_2, 1, OPENS) X(__openat64_2, 1, OPENS)              \
-    X(fopen, 0, OPENS_STREAM) X(fopen64, 0, OPENS_STREAM)
+#define LOOKERS(X)                                                                                           \
+    X(access, 0) X(eaccess, 0) X(euidaccess, 0) X(faccessat, 1)                                              \
+    X(stat, 0) X(stat64, 0) X(lstat, 0) X(lstat64, 0) X(fstatat, 1) X(fstatat64, 1) X(statx, 1)              \
+    X(__xstat, 1) X(__xstat64, 1) X(__lxstat, 1) X(__lxstat64, 1) X(__fxstatat, 2) X(__fxstatat64, 2)        \
+    X(getxattr, 0) X(lgetxattr, 0) X(listxattr, 0) X(llistxattr, 0)
+#define OPENERS(X)                                                                                           \
+    X(open, 0, true) X(open64, 0, true) X(__open_2, 0, true) X(__open64_2, 0, true)                          \
+    X(openat, 1, true) X(openat64, 1, true) X(__openat_2, 1, true) X(__openat64_2, 1, true)                  \
+    X(creat, 0, false) X(creat64, 0, false)                                                                  \
+    X(fopen, 0, false) X(fopen64, 0, false) X(freopen, 0, false) X(freopen64, 0, false)
 // clang-format on
 
 // All their arguments and results are in integer registers, so one type serves.
@@ -46,60 +45,88 @@ static long call(Function *function, const long arguments[MOST_ARGUMENTS]) {
     return function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
 }
 
-static bool has_failed(long result, enum purpose purpose) {
-    return purpose == OPENS_STREAM ? !result : (int)result < 0;
-}
-
-// What stands for the file as far as its kind and permissions go.
-static const char *likeness_of(const char *path) {
+// What stands for the file as far as its kind and permissions go. Null for any other path, and for an address
+// at which no program has memory.
+static const char *likeness_of(long address) {
+    const char *path = (const char *)address;
+    if (address < PAGE_BYTES)
+        return NULL;
     for (size_t i = 0; i < sizeof devices / sizeof *devices; i++)
         if (is_same(devices[i], path))
             return "/dev/null";
     return is_same(VERSION_FILE, path) ? "/proc/version" : NULL;
 }
 
-// Returns a descriptor, and a path by which it can be opened again.
-static long make_version_file(char *path) {
-    long file = system_call(SYS_memfd_create, "redwarp-driver-version", (void *)MFD_CLOEXEC, 0);
-    if (file >= 0) {
-        system_call(SYS_write, (void *)file, VERSION_TEXT, sizeof VERSION_TEXT - 1);
-        system_call(SYS_fchmod, (void *)file, (void *)0444, 0);
-        append_number(append(path, OPEN_FILES), file);
-    }
+// The path is read only once the kernel has read it, since programs test addresses with these functions.
+static long look(Function *function, int path_index, long *arguments) {
+    int *error = errno_location(), error_before = *error;
+    long result = call(function, arguments);
+    const char *likeness;
+    if ((int)result >= 0 || *error != ENOENT || !(likeness = likeness_of(arguments[path_index])))
+        return result;
+    arguments[path_index] = (long)likeness;
+    *error = error_before;
+    return call(function, arguments);
+}
+
+static bool needs_stand_in(long path) {
+    return likeness_of(path) && system_call(SYS_access, (void *)path, NULL, 0) == -ENOENT;
+}
+
+// Returns a descriptor, and leaves the lowest one free for the program's call.
+static long make_version_file(void) {
+    long lowest = system_call(SYS_memfd_create, "redwarp-driver-version", (void *)MFD_CLOEXEC, 0);
+    if (lowest < 0)
+        return lowest;
+    system_call(SYS_write, (void *)lowest, VERSION_TEXT, sizeof VERSION_TEXT - 1);
+    system_call(SYS_fchmod, (void *)lowest, (void *)0444, 0);
+    long file = system_call(SYS_fcntl, (void *)lowest, (void *)F_DUPFD_CLOEXEC, lowest);
+    system_call(SYS_close, (void *)lowest, NULL, 0);
     return file;
 }
 
-static long call_or_stand_in(Function *function, int path_index, enum purpose purpose, long *arguments) {
-    int *error = errno_location(), error_before = *error;
+static long open_stand_in(Function *function, int path_index, bool has_flags, long *arguments) {
+    if (!is_same(VERSION_FILE, (const char *)arguments[path_index])) {
+        arguments[path_index] = (long)likeness_of(arguments[path_index]);
+        return call(function, arguments);
+    }
+    long file = make_version_file();
+    if (file < 0)
+        return call(function, arguments);
+    char link[sizeof OPEN_FILES + 20];
+    append_number(append(link, OPEN_FILES), file);
+    arguments[path_index] = (long)link;
+    if (has_flags)
+        arguments[path_index + 1] &= ~O_NOFOLLOW;
     long result = call(function, arguments);
-    const char *path = (const char *)arguments[path_index], *likeness;
-    if (!has_failed(result, purpose) || *error != ENOENT || !path || !(likeness = likeness_of(path)))
-        return result;
-    char version_path[sizeof OPEN_FILES + 20];
-    long version_file = -1;
-    if (purpose != LOOKS && is_same(VERSION_FILE, path) &&
-        (version_file = make_version_file(version_path)) < 0)
-        return result;
-    arguments[path_index] = (long)(version_file < 0 ? likeness : version_path);
-    *error = error_before;
-    result = call(function, arguments);
-    if (version_file >= 0)
-        system_call(SYS_close, (void *)version_file, NULL, 0);
+    system_call(SYS_close, (void *)file, NULL, 0);
     return result;
 }
 
-#define WRAPPER(name, path_index, purpose)                                                                   \
+#define LOOKER(name, path_index)                                                                             \
     static Function *real_##name;                                                                            \
     static long wrap_##name(long a, long b, long c, long d, long e) {                                        \
-        return call_or_stand_in(real_##name, path_index, purpose, (long[]){a, b, c, d, e});                  \
+        return look(real_##name, path_index, (long[]){a, b, c, d, e});                                       \
     }
-FUNCTIONS(WRAPPER)
+LOOKERS(LOOKER)
+
+// These read the path first, or the call could create the file. And they leave no frame on the stack: a
+// thread may be cancelled in the call, and many unwinders would stop at our frame and skip the callers'
+// destructors.
+#define OPENER(name, path_index, has_flags)                                                                  \
+    static Function *real_##name;                                                                            \
+    static long wrap_##name(long a, long b, long c, long d, long e) {                                        \
+        if (needs_stand_in(path_index ? b : a))                                                              \
+            return open_stand_in(real_##name, path_index, has_flags, (long[]){a, b, c, d, e});               \
+        __attribute__((musttail)) return real_##name(a, b, c, d, e);                                         \
+    }
+OPENERS(OPENER)
 
 #define ROW(name, ...) {#name, &real_##name, wrap_##name},
 static const struct {
     const char *name;
     Function **real, *wrapper;
-} functions[] = {FUNCTIONS(ROW)};
+} functions[] = {LOOKERS(ROW) OPENERS(ROW)};
 enum { FUNCTION_COUNT = sizeof functions / sizeof *functions };
 
 // The driver then has no devices either.
@@ -114,14 +141,8 @@ static ElfW(Sym) * find_function(const struct link_map *library, const char *nam
     return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? symbol : NULL;
 }
 
-void offer_driver_files(const struct link_map *library) {
-    // A second C library, from dlmopen, has an errno of its own and is left alone.
-    if (is_disabled || errno_location || !is_same("libc.so.6", file_name(library->l_name)))
-        return;
-    const ElfW(Sym) *locator = find_function(library, "__errno_location");
-    if (!locator)
-        return;
-    errno_location = (void *)(library->l_addr + locator->st_value);
+// The first library that has a function gives the one that its wrapper calls.
+static void wrap_functions(const struct link_map *library) {
     ElfW(Sym) * symbols[FUNCTION_COUNT], *first = NULL, *last = NULL;
     for (size_t i = 0; i < FUNCTION_COUNT; i++) {
         if (!(symbols[i] = find_function(library, functions[i].name)))
@@ -134,8 +155,23 @@ void offer_driver_files(const struct link_map *library) {
     for (size_t i = 0; i < FUNCTION_COUNT; i++) {
         if (!symbols[i])
             continue;
-        *functions[i].real = (Function *)(library->l_addr + symbols[i]->st_value);
+        if (!*functions[i].real)
+            *functions[i].real = (Function *)(library->l_addr + symbols[i]->st_value);
         symbols[i]->st_value = (uintptr_t)functions[i].wrapper - library->l_addr;
     }
     set_symbols_writable(library, first, last, false);
+}
+
+void offer_driver_files(const struct link_map *library) {
+    // Before glibc 2.34, libpthread has an `open` of its own.
+    const char *name = file_name(library->l_name);
+    if (!is_disabled && is_same("libpthread.so.0", name))
+        wrap_functions(library);
+    if (is_disabled || errno_location || !is_same("libc.so.6", name))
+        return;
+    const ElfW(Sym) *locator = find_function(library, "__errno_location");
+    if (locator) {
+        errno_location = (void *)(library->l_addr + locator->st_value);
+        wrap_functions(library);
+    }
 }

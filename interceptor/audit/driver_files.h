@@ -3,5 +3,5 @@
 
 #include <link.h>
 
-// Acts if the library is the C library. Call it before anything is bound to that.
+// Acts if the library is part of the C library. Call it before anything is bound to that.
 void offer_driver_files(const struct link_map *library);

@@ -85,8 +85,6 @@ void make_room_for(const struct link_map *library) {
     }
 }
 
-// The first consistent state comes before any constructor runs.
-EXPORT void la_activity(uintptr_t *, unsigned state) {
-    if (state == LA_ACT_CONSISTENT)
-        can_restart = false;
+void forbid_restart(void) {
+    can_restart = false;
 }

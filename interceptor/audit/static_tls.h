@@ -5,3 +5,5 @@
 
 // Starts the process again, if it is still starting and the library would not fit.
 void make_room_for(const struct link_map *library);
+// Call it before any of the program's code runs.
+void forbid_restart(void);

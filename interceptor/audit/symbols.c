@@ -2,7 +2,7 @@
 
 #include <linux/mman.h>
 
-enum { PAGE_BYTES = 4096, OLD_VERSION = 0x8000 };
+enum { OLD_VERSION = 0x8000 };
 
 static void *find_table(const struct link_map *library, ElfW(Sxword) tag) {
     const ElfW(Dyn) *entry = library->l_ld;

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from redwarp.interceptor.run.environment import AUDIT_LIBRARY
 from support.redwarp import run_program
 
 DEVICES = ["/dev/nvidia0", "/dev/nvidiactl", "/dev/nvidia-uvm"]
@@ -48,6 +49,29 @@ def test_every_way_to_look_finds_the_files_and_no_others(looker):
     assert lines[count:] == subprocess.check_output(["sh", "-ec", left_alone], text=True).splitlines()
     assert lines[-3] == "EFAULT"
     assert not any(map(os.path.exists, DEVICES))
+
+
+@without_nvidia
+def test_opening_makes_no_file_and_keeps_posixs_promises(gcc, tmp_path):
+    program = gcc("open_edges.c", tmp_path / "program", "-fexceptions", "-pthread", "-rdynamic")
+    run = run_program(program, text=True)
+    assert run.stdout.splitlines() == ["file", "device", "device", "device", "0", "cleaned up"]
+
+
+@without_nvidia
+def test_the_open_of_an_older_libpthread_finds_them(gcc, tmp_path):
+    old = gcc("old_libpthread.c", tmp_path / "libpthread.so.0")
+    run = run_program(gcc("look_for_files.c", tmp_path / "looker", old), VERSION, text=True)
+    assert run.stdout.splitlines()[:WAYS] == WAYS * ["found"]
+
+
+@without_nvidia
+def test_another_audit_library_with_its_own_c_library_changes_nothing(gcc, tmp_path):
+    other = gcc(AUDIT_LIBRARY.parents[3] / "audit" / "version.c", tmp_path / "other.so", "-lc")
+    much_storage = gcc("static_tls.c", tmp_path / "libstorage.so", "-DBYTES=90000")
+    looker = gcc("look_for_files.c", tmp_path / "looker", much_storage)
+    run = run_program(looker, VERSION, env={"LD_AUDIT": other}, text=True)
+    assert run.stdout.splitlines()[: WAYS + 1] == ["started 1", *WAYS * ["found"]], run.stderr
 
 
 @without_nvidia
