@@ -91,6 +91,8 @@ struct cusparseSpGEMMDescr {
     int64_t entries_a, entries_b, entries_c, products;
     int64_t *first_products;  // Of each entry of A, in the first buffer.
     struct sorter terms;      // In the second buffer, or the fourth of SpGEMMreuse.
+    bool has_addend;          // C came with entries that count, whose places may not be the products'.
+    struct sparse addend;     // A copy of their values, in the second buffer.
 };
 
 // The arguments that all the steps have.
@@ -155,7 +157,19 @@ static int unused_buffer(size_t *size, void *buffer) {
     return buffer ? SUCCESS : workspace_settle(QUERY(size));
 }
 
-static int count_products(struct spgemm g, struct workspace workspace) {
+static int find_addend(struct spgemm g, const void *beta, bool *has_addend) {
+    struct sparse c = g.matC->view;
+    cuDoubleComplex on_host;
+    *has_addend = beta && c.entries && c.offsets.data && c.columns.data && c.values;
+    if (*has_addend && g.handle->pointer_mode == POINTER_MODE_DEVICE) {
+        TRY(read_back(g.handle, &on_host, beta, facts_of(c.type).size));
+        beta = &on_host;
+    }
+    *has_addend = *has_addend && !is_zero(scalar_at(beta, c.type, POINTER_MODE_HOST));
+    return SUCCESS;
+}
+
+static int count_products(struct spgemm g, const void *beta, struct workspace workspace) {
     TRY(check_step(g, CREATED));
     struct sparse a = g.matA->view, b = g.matB->view;
     int64_t *first = workspace_take(&workspace, a.entries + 1, sizeof *first),
@@ -163,6 +177,8 @@ static int count_products(struct spgemm g, struct workspace workspace) {
     SETTLE(&workspace);
     TRY(check_size(&workspace));
     int64_t products = 0;
+    bool has_addend;
+    TRY(find_addend(g, beta, &has_addend));
     if (a.entries && b.entries) {
         if (!a.offsets.data || !a.columns.data || !b.offsets.data || !b.columns.data)
             return INVALID("the offsets and columns of both operands");
@@ -178,21 +194,31 @@ static int count_products(struct spgemm g, struct workspace workspace) {
                                             .entries_a = a.entries,
                                             .entries_b = b.entries,
                                             .products = products,
-                                            .first_products = first};
+                                            .first_products = first,
+                                            .has_addend = has_addend};
     return SUCCESS;
 }
 
 static int sort_products(struct spgemm g, struct workspace workspace) {
     TRY(check_step(g, COUNTED));
-    struct sorter terms = take_sorter(&workspace, g.descr->products);
+    struct sparse c = g.matC->view, addend = g.descr->has_addend ? c : (struct sparse){};
+    int64_t products = g.descr->products;
+    int size = facts_of(c.type).size;
+    struct sorter terms = take_sorter(&workspace, products + addend.entries);
+    void *old_values = workspace_take(&workspace, addend.entries, size);
     SETTLE(&workspace);
     TRY(check_size(&workspace));
-    terms.shift = column_bits(g.matC->view);
+    TRY(check_sparse_arrays(addend));
+    terms.shift = column_bits(c);
+    TRY(move(g.handle,
+             (struct move){.to = old_values, .from = c.values, .count = addend.entries, .size = size}));
+    TRY(sorter_list(g.handle, &terms, products,
+                    (struct listing){.a = addend, .count = addend.entries, .first_source = -terms.count}));
     TRY(sorter_list(g.handle, &terms, 0,
                     (struct listing){.a = g.matA->view,
                                      .b = g.matB->view,
                                      .first_products = wide(g.descr->first_products),
-                                     .count = terms.count}));
+                                     .count = products}));
     TRY(sort_terms(g.handle, &terms));
     int64_t entries;
     TRY(read_back(g.handle, &entries, positions_of(&terms) + terms.count, sizeof entries));
@@ -200,6 +226,7 @@ static int sort_products(struct spgemm g, struct workspace workspace) {
         say_once("%s needs 64-bit offsets for %ld entries", called_function, entries);
         return INSUFFICIENT_RESOURCES;
     }
+    g.descr->addend = sparse_matrix(c.m, c.n, addend.entries, old_values, c.type);
     g.descr->stage = SORTED, g.descr->terms = terms, g.descr->entries_c = g.matC->view.entries = entries;
     return SUCCESS;
 }
@@ -221,7 +248,11 @@ static int write_product_pattern(struct spgemm g) {
 
 static int write_product_values(struct spgemm g, const void *alpha, const void *beta) {
     TRY(check_result(g));
-    struct summation s = {.a = g.matA->view, .b = g.matB->view, .c = g.matC->view, .is_product = true};
+    struct summation s = {.a = g.matA->view,
+                          .b = g.matB->view,
+                          .c = g.matC->view,
+                          .addend = g.descr->addend,
+                          .is_product = true};
     TRY(check_sparse_arrays(s.c));
     return write_values(g.handle, &g.descr->terms, s, alpha, beta);
 }
@@ -253,7 +284,7 @@ EXPORT cusparseStatus_t cusparseSpGEMM_getNumProducts(cusparseSpGEMMDescr_t desc
 
 EXPORT cusparseStatus_t cusparseSpGEMM_workEstimation(WITH_SCALARS, size_t *size, void *buffer) {
     ENTER();
-    return count_products(STEP(&compute), buffer_or_query(size, buffer));
+    return count_products(STEP(&compute), beta, buffer_or_query(size, buffer));
 }
 
 EXPORT cusparseStatus_t cusparseSpGEMM_estimateMemory(WITH_SCALARS, float, size_t *size3, void *buffer3,
@@ -277,7 +308,7 @@ EXPORT cusparseStatus_t cusparseSpGEMM_copy(WITH_SCALARS) {
 
 EXPORT cusparseStatus_t cusparseSpGEMMreuse_workEstimation(WITHOUT_SCALARS, size_t *size, void *buffer) {
     ENTER();
-    return count_products(STEP(NULL), buffer_or_query(size, buffer));
+    return count_products(STEP(NULL), NULL, buffer_or_query(size, buffer));
 }
 
 // Of these buffers, a program keeps only the fourth.

@@ -35,7 +35,7 @@ struct sorter take_sorter(struct workspace *workspace, int64_t count) {
 }
 
 int sorter_list(cusparseHandle_t handle, struct sorter *sorter, int64_t first, struct listing listing) {
-    listing.records = sorter->records + first, listing.first_source = first, listing.shift = sorter->shift;
+    listing.records = sorter->records + first, listing.first_source += first, listing.shift = sorter->shift;
     return launch_over(handle, &index_kernels, "sparse_list", R_64I, listing.count, &listing);
 }
 

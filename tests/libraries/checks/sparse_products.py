@@ -1,11 +1,13 @@
 """cuSPARSE's vector operations, products and sums."""
 
+import itertools
 from ctypes import byref, c_float, c_int64, c_size_t
 
 import numpy as np
 from cusparse import (
     COLUMN_ORDER,
     DEVICE,
+    HOST,
     INDEX_TYPES,
     IS_11,
     KINDS,
@@ -280,6 +282,25 @@ def spgemm(name):
         library.SpGEMM_destroyDescr(descriptor)
 
 
+def spgemm_onto_other_places(letter):
+    """NVIDIA's wants C to have the product's pattern, but torch.addmm passes any."""
+    handle, kind = Handle(), KINDS[letter]
+    for mode, (m, k, n) in itertools.product((HOST, DEVICE), [(9, 4, 8), (5, 0, 6)]):
+        a, b, mask, layout = draw_factors(kind, m, k, n, 0.3)
+        old, (alpha, beta) = draw_sparse(kind, m, n, density=0.4, **layout), kind.draw(2)
+        c = Result(Sparse(kind, alpha * (a.dense @ b.dense) + beta * old.dense, mask | old.mask, **layout))
+        c._as_parameter_, descriptor = old._as_parameter_, library.new("SpGEMM_createDescr")
+        handle.vary(mode)
+        scalars = handle.scalar(kind, alpha), handle.scalar(kind, beta)
+        arguments = N, N, scalars[0], a, b, scalars[1], c, kind.code, 0, descriptor
+        kept = step(handle, "SpGEMM_workEstimation", *arguments) + step(handle, "SpGEMM_compute", *arguments)
+        c.check_size()
+        old.values.write(kind.encode(blank(kind, old.nnz)))
+        c.allocate()
+        handle("SpGEMM_copy", *arguments)
+        c.check(), kept[-1].check()
+
+
 def spgemm_reuse(letter):
     handle, kind = Handle(), KINDS[letter]
     a, b, mask, layout = draw_factors(kind, 9, 7, 8, 0.3)
@@ -360,6 +381,7 @@ CHECKS = {
     bsrmm: "SDCZ",
     vectors: [*"SDCZ", "f16", "bf16", "c16"],
     spgemm: [*"SDCZ", "f16", "bf16", "c16"],
+    spgemm_onto_other_places: ["S", "Z", "f16"],
     spgemm_reuse: "SZ",
     csrgeam2: "SDCZ",
     in_a_graph: ["S", "f16"],

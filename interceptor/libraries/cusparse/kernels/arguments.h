@@ -82,7 +82,7 @@ struct __attribute__((aligned(16))) record {
     int64_t source;
 };
 
-// The source of a product holds the entries of both factors.
+// The source of a product holds the entries of both factors. A negative one counts back from an addend's end.
 enum { FACTOR_BITS = 32 };
 
 enum derivation_kind { STRIDED_COPY, FIRST_ENTRIES, ROWS_OF_ENTRIES, LENGTHS_OF_ROWS, STARTS_OF_RUNS };
@@ -145,6 +145,7 @@ struct summation {
     const struct record *records;
     struct indices positions;
     struct sparse a, b, c;
+    struct sparse addend;  // If it has entries, the values that c had in a pattern of its own.
     struct scalar alpha, beta;
     int64_t count;
     bool is_product;

@@ -53,10 +53,12 @@ INLINE void sparse_sum(const summation &s) {
         int64_t entry = get(s.positions, first);
         if (entry == get(s.positions, first + 1))
             continue;
-        T sum = {};
+        T sum = {}, old = {};
         for (int64_t i = first; i < s.count && records[i].key == records[first].key; i++) {
             int64_t source = records[i].source;
-            if (s.is_product)
+            if (source < 0)
+                old = old + get<T>(s.addend, s.addend.entries + source);
+            else if (s.is_product)
                 sum = multiply_add(get<T>(s.a, source >> FACTOR_BITS), get<T>(s.b, uint32_t(source)), sum);
             else if (source < s.a.entries)
                 sum = sum + scaled(alpha, get<T>(s.a, source));
@@ -64,7 +66,9 @@ INLINE void sparse_sum(const summation &s) {
                 sum = sum + scaled(beta, get<T>(s.b, source - s.a.entries));
         }
         if (s.is_product)
-            sum = scaled(alpha, sum) + (beta == T{} ? T{} : scaled(beta, get<T>(s.c, entry)));
+            sum = scaled(alpha, sum);
+        if (s.is_product && beta != T{})
+            sum = sum + scaled(beta, s.addend.entries ? old : get<T>(s.c, entry));
         set(s.c, entry, 0, sum);
     }
 }
