@@ -37,7 +37,7 @@ def test_agrees_with_numpy(module, name):
 
 @pytest.mark.slow
 def test_the_loss_of_temporal_classification_is_that_of_every_path():
-    assert_passes("dnn_sequences.classification", "align_f32")
+    assert_passes("dnn_sequences.classification dnn_sequences.labels_without_a_path", "align_f32")
 
 
 @pytest.mark.parametrize(

@@ -292,9 +292,23 @@ def classification(where):
         space.check()
 
 
+def labels_without_a_path(_):
+    """When asked to, it skips the gradient of a label that is too long, but not of one that has no chance."""
+    x, dx, costs = Tensor(S, np.tile([0.5, 0.5, 0], (2, 2, 1))), blank(S, (2, 2, 3)), blank(S, [2])
+    how = described("CTCLoss", 0, 0, 1, 2, setter="SetCTCLossDescriptor_v8")
+    arrays = ints([1, 1, 2]), ints([2, 1]), ints([2, 2])
+    space = Space(
+        size_from("GetCTCLossWorkspaceSize", handle(), x.descriptor, dx.descriptor, *arrays, 0, how)
+    )
+    library.CTCLoss(handle(), *x, *arrays, costs, *dx, 0, how, *space)
+    assert costs.contents()[1] == np.inf
+    dx.expect(np.broadcast_to([[np.nan], [0]], dx.shape))
+
+
 CHECKS = {
     **dict.fromkeys([cells, stacks], TYPES),
     dropout_between_layers: ["f64"],
     short_reserve: ["f32"],
     classification: ["host", "device"],
+    labels_without_a_path: ["f32"],
 }

@@ -24,16 +24,17 @@ struct Sequence {
             label += in_global_memory<int32_t>(p.label_lengths)[i];
     }
 
-    INLINE bool is_possible() const {
-        if (length < 0 || length > p.longest_label || times > p.times)
-            return false;
+    // The fewest times that can spell the label, or -1 if the sequence is not valid.
+    INLINE int needed_times() const {
+        if (length < 0 || length > p.longest_label || times < 0 || times > p.times)
+            return -1;
         int needed = length;
         for (int i = 0; i < length; i++) {
             if (unsigned(label[i]) >= unsigned(p.letters))
-                return false;
+                return -1;
             needed += i && label[i] == label[i - 1];
         }
-        return needed <= times;
+        return needed;
     }
 
     INLINE int letter(int state) const {
@@ -66,7 +67,9 @@ struct Sequence {
 
 KERNEL redwarp_align_f32(const alignment p) {
     Sequence s(p);
-    int thread = THREAD(x), times = s.is_possible() ? s.times : 0;
+    int thread = THREAD(x), needed = s.needed_times();
+    bool is_too_short = needed >= 0 && needed > s.times;
+    int times = needed < 0 || is_too_short ? 0 : s.times;
     f32 total = s.length == 0 && s.times == 0 ? 0 : -INFINITE;
     for (int t = 0; t < times; t++) {
         for (int state = thread; state < s.states; state += THREADS_IN_BLOCK)
@@ -78,7 +81,7 @@ KERNEL redwarp_align_f32(const alignment p) {
         total = s.arriving(s.row(times - 1), s.states - 1, -1);
     if (!thread)
         in_global_memory<f32>(p.costs)[s.number] = -total;
-    if (!p.gradients || (total == -INFINITE && !p.clears_impossible))
+    if (!p.gradients || (is_too_short && !p.clears_impossible))
         return;
     if (total == -INFINITE)
         times = 0;
