@@ -187,6 +187,17 @@ def fused(name):
     sums.expect(expected.sum((0, 2, 3), keepdims=True))
 
 
+def without_a_residual(name):
+    """PyTorch and XLA then give the result's own memory as the residual, with a factor of zero."""
+    kind, window, shape = TYPES[name], Window([1, 1], [1, 1], [0, 0], [0, 0], [1, 1]), (2, 4, 5, 3)
+    x, w, y, graph = drawn(kind, shape), drawn(kind, (4, 4, 1, 1)), blank(kind, shape), Graph(kind)
+    product = graph.virtual(shape)
+    graph.add(10, {700: 1.0, 701: 0.0, 702: graph.convolution(window), 703: w, 704: x, 705: product})
+    graph.pointwise(100, y, graph.pointwise(0, graph.virtual(shape), product, y, factors={755: 0.0}))
+    graph.run()
+    y.expect(rectified(convolved(window, x.values, w.values, x.values, False)[0]))
+
+
 def erf(x):
     real = np.vectorize(math.erf)(x.real)
     return real + 2j * x.imag * np.exp(-(x.real**2)) / math.sqrt(math.pi) if np.iscomplexobj(x) else real
@@ -389,6 +400,8 @@ def without_an_engine(name):
                 1525: x,
             },
         )
+    elif name == "bits":
+        graph.pointwise(302, graph.describe(BOOLEAN_DATA, x.shape, x.strides, y), x, drawn(S, x.shape))
     else:
         graph.pointwise(21, graph.describe(12, x.shape, x.strides, y), x)
     assert len(graph.configurations()) == 0
@@ -412,9 +425,20 @@ def mistakes(name):
 
 CHECKS = {
     **dict.fromkeys(
-        [convolutions, fused, pointwise, masks, products, reductions, pools, normalisations], TYPES
+        [
+            convolutions,
+            fused,
+            without_a_residual,
+            pointwise,
+            masks,
+            products,
+            reductions,
+            pools,
+            normalisations,
+        ],
+        TYPES,
     ),
     elementary_functions: ["f32", "f64"],
-    without_an_engine: ["operation", "attribute", "type"],
+    without_an_engine: ["operation", "attribute", "bits", "type"],
     mistakes: ["attribute", "shape", "source", "data"],
 }

@@ -48,6 +48,9 @@ def sums_and_products(name):
     library.SetTensor(handle(), *c, kind.encode([1.5]))
     library.ScaleTensor(handle(), *c, factor(kind, -3))
     c.expect(np.full(c.shape, -4.5), 0)
+    c, how = blank(kind, shape), described("OpTensor", 0, DATA_TYPES[wide(kind)], 0)
+    library.OpTensor(handle(), how, factor(kind, 2), *a, factor(kind, 0), *c, factor(kind, 0), *c)
+    c.expect(2 * a.values)
 
 
 def reductions(name):
@@ -137,6 +140,17 @@ def pools(name):
         how = described("Pooling", *arguments, setter="SetPoolingNdDescriptor")
         x = drawn(kind, (choose(1, 2), 2, *(2 + size for size in sizes(axes, 2))), layout())
         check_layer(kind, "Pooling", [how], lambda x, mode=mode, window=window: pooled(window, mode, x), x)
+
+
+def pools_that_overhang(name):
+    """Programs that pad only the far side ask for a larger result, even of an image within one window."""
+    window = Window([3, 2], [2, 2], [0, 0], [1, 1], [1, 1])
+    for number, mode in enumerate(["max", "mean with padding", "mean"]):
+        arguments = number, 0, 2, *map(ints, (window.sizes, window.before, window.strides))
+        how = described("Pooling", *arguments, setter="SetPoolingNdDescriptor")
+        for shape in ((2, 2, 4, 3), (2, 2, 2, 1)):
+            x = drawn(TYPES[name], shape, layout())
+            check_layer(TYPES[name], "Pooling", [how], lambda x, mode=mode: pooled(window, mode, x), x)
 
 
 def local_response(name):
@@ -286,8 +300,16 @@ def spatial_transformer(name):
 
 CHECKS = dict.fromkeys(
     [
-        *(sums_and_products, reductions, places_of_extremes, activations, softmaxes, pools, local_response),
-        *(batch_norm, batch_norm_add_and_relu, dropout, spatial_transformer),
+        *(
+            sums_and_products,
+            reductions,
+            places_of_extremes,
+            activations,
+            softmaxes,
+            pools,
+            pools_that_overhang,
+        ),
+        *(local_response, batch_norm, batch_norm_add_and_relu, dropout, spatial_transformer),
     ],
     TYPES,
 )

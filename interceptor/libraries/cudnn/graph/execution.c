@@ -80,11 +80,15 @@ static void *data_of(const struct descriptor *variant_pack, int64_t id) {
 static int bind(struct execution *e, const struct descriptor *described, bool is_written,
                 struct tensor *tensor) {
     TRY(layout_of(described, tensor));
+    bool is_virtual = number_of(described, TENSOR_IS_VIRTUAL, false) != 0;
+    // A program's booleans are packed into bits, which no kernel reads or writes. Ours can be bytes.
+    if (is_virtual && number_of(described, TENSOR_DATA_TYPE, 0) == DATA_BOOLEAN)
+        tensor->type = R_8I;
     if (tensor->type == UNKNOWN_TYPE)
         return UNSUPPORTED("the data type %g", number_of(described, TENSOR_DATA_TYPE, 0));
     if (number_of(described, TENSOR_VECTOR_COUNT, 1) != 1 || number_of(described, TENSOR_REORDERING_MODE, 0))
         return UNSUPPORTED("tensors in vectors, or reordered ones");
-    if (number_of(described, TENSOR_IS_VIRTUAL, false) != 0)
+    if (is_virtual)
         return bind_virtual(e, id_of(described), is_written, tensor);
     if (e->variant_pack && !(tensor->data = data_of(e->variant_pack, id_of(described))))
         return say_once("%s expects data for the tensor %ld", called_function, id_of(described)),

@@ -246,8 +246,7 @@ EXPORT int cudnnConvolutionBiasActivationForward(
     TRY(describe((struct problem){FORWARD, how, x_tensor, filter, y_tensor}, x, w, y, &c));
     if (activation->mode != BY_RELU && activation->mode != BY_IDENTITY)
         return UNSUPPORTED("an activation other than ReLU or the identity");
-    double factor = factor_for(y_tensor, z_factor);
-    struct affine then = {view(bias_tensor, bias), factor ? times(factor, view(z_tensor, z)) : uniform(0),
+    struct affine then = {view(bias_tensor, bias), times(factor_for(y_tensor, z_factor), view(z_tensor, z)),
                           activation->mode == BY_RELU, activation->nan_option != PROPAGATE_NAN};
     PERFORM(handle, workspace, workspace_bytes, convolve_and_add(job, c, factor_for(y_tensor, alpha), then));
     return SUCCESS;

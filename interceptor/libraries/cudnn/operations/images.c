@@ -23,8 +23,10 @@ static int image_of(const struct job *job, struct tensor tensor, int arithmetic,
 static int launch_pool(struct job *job, const char *name, struct pool how, struct tensor x,
                        struct tensor pooled, struct tensor written) {
     struct tensor usual_y;
+    // Programs that round y's sizes up, or pad only the far side, let windows hang over that side.
+    for (int a = 0; a < how.window.axes; a++)
+        how.window.after[a] = MAX(how.window.after[a], how.window.sizes[a] - x.sizes[2 + a]);
     TRY(windowed_shape(&how.window, x, &usual_y));
-    // Programs that round the sizes of y up rely on its being allowed to be larger.
     EXPECT(same_shape(shrunk(pooled, 0b11), shrunk(usual_y, 0b11)));
     for (int a = 0; a < how.window.axes; a++)
         EXPECT((pooled.sizes[2 + a] - 1) * how.window.strides[a] <= MOST_COORDINATE - how.window.sizes[a]);

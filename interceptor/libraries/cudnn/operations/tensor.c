@@ -6,8 +6,7 @@ int type_of(int data_type) {
     case DATA_DOUBLE: return R_64F;
     case DATA_HALF: return R_16F;
     case DATA_BFLOAT16: return R_16BF;
-    case DATA_INT8:
-    case DATA_BOOLEAN: return R_8I;
+    case DATA_INT8: return R_8I;
     default: return UNKNOWN_TYPE;
     }
 }

@@ -25,9 +25,10 @@ static inline struct tensor uniform(double value) {
     return (struct tensor){.factor = value};
 }
 
+// With a factor of zero nothing is read, since programs then pass memory that they have not written.
 static inline struct tensor times(double factor, struct tensor tensor) {
     tensor.factor *= factor;
-    return tensor;
+    return factor ? tensor : uniform(0);
 }
 
 static inline struct tensor placed(struct tensor tensor, const void *data) {
