@@ -56,3 +56,8 @@ def test_torch_distributed_agrees_with_the_cpu(tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
     assert (run.report["refused"], run.report["unsupported"]) == ([], [])
     assert run.report["launches_by_kernel"]["redwarp_combine_f32"] >= 16
+
+
+def test_a_failed_group_and_a_forked_child_do_not_wait():
+    run = run_checks("a_failed_group_waits_for_nobody a_forked_child_lets_go")
+    assert "it expects a communicator that exists and that this process made\n" in run.stderr

@@ -100,6 +100,7 @@ ncclResult_t communicator_open(ncclComm_t *result, const ncclUniqueId *id, int s
     struct communicator *communicator = malloc(sizeof *communicator);
     NEED_MEMORY(communicator);
     *communicator = (struct communicator){.mark = LIVE_COMMUNICATOR,
+                                          .process = getpid(),
                                           .holds = 2,  // The program's and the thread's.
                                           .clique = {.size = size, .rank = rank},
                                           .id = *id,

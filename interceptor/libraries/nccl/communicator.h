@@ -2,6 +2,7 @@
 #pragma once
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include "clique.h"
 #include "kernels/combination.h"
@@ -27,6 +28,7 @@ struct registration {
 
 struct communicator {
     uint32_t mark;
+    pid_t process;  // A forked child has neither its thread nor its shared memory.
     atomic_uint holds;
     struct clique clique;
     ncclUniqueId id;
@@ -51,7 +53,9 @@ struct communicator {
 enum { LIVE_COMMUNICATOR = 0x6e63636c };
 
 #define EXPECT_COMMUNICATOR(communicator)                                                                    \
-    EXPECT_THAT((communicator) && (communicator)->mark == LIVE_COMMUNICATOR, "a communicator that exists")
+    EXPECT_THAT(                                                                                             \
+        (communicator) && (communicator)->mark == LIVE_COMMUNICATOR && (communicator)->process == getpid(),  \
+        "a communicator that exists and that this process made")
 
 // Starts to join. The program holds the result until it is closed.
 ncclResult_t communicator_open(ncclComm_t *result, const ncclUniqueId *id, int size, int rank,

@@ -107,6 +107,8 @@ static ncclResult_t finish(void) {
         communicator_release(group.calls[i].communicator);
     for (size_t i = 0; i < group.errand_count; i++) {
         struct errand errand = group.errands[i];
+        if (group.error && errand.meets)
+            clique_fail(&errand.communicator->clique, group.error);
         ncclResult_t outcome = errand.run(&errand);
         status = status ?: outcome;
         communicator_release(errand.communicator);

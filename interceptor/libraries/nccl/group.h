@@ -9,6 +9,7 @@ struct errand {
     struct communicator *communicator;           // The group holds it meanwhile.
     ncclComm_t *result;
     bool is_blocking;
+    bool meets;  // If the group has failed, a rank that it would wait for may be the one that failed.
     ncclUniqueId id;
     int color, key;
 };

@@ -37,7 +37,8 @@ static ncclResult_t join(ncclComm_t *result, const ncclUniqueId *id, int size, i
         meeting_withdraw(id);
         return status;
     }
-    status = awaits ? group_add_errand((struct errand){await_ranks, *result, result}) : SUCCESS;
+    status =
+        awaits ? group_add_errand((struct errand){await_ranks, *result, result, .meets = true}) : SUCCESS;
     if (status) {
         communicator_abort(*result);
         *result = NULL;
@@ -59,6 +60,7 @@ static ncclResult_t start_rank(ncclComm_t *result, int size, const ncclUniqueId 
     TRY(check_size(size));
     EXPECT_THAT(rank >= 0 && rank < size, "a rank below the number of ranks");
     TRY(read_configuration(configuration, is_blocking));
+    TRY(meeting_check_id(id));
     CUcontext context;
     TRY(CUDA(gpu_attach(NULL, &context)));
     return join(result, id, size, rank, context, *is_blocking, *is_blocking);
@@ -178,7 +180,7 @@ EXPORT ncclResult_t ncclCommSplit(ncclComm_t communicator, int color, int key, n
                                   ncclConfig_t *configuration) {
     ENTER();
     group_begin();
-    struct errand errand = {finish_split, communicator, result, .color = color, .key = key};
+    struct errand errand = {finish_split, communicator, result, .meets = true, .color = color, .key = key};
     return group_end(start_split(errand, configuration));
 }
 

@@ -161,7 +161,7 @@ static int open_offer(const struct id *id) {
     return file;
 }
 
-ncclResult_t meeting_open(const ncclUniqueId *given, int *file) {
+ncclResult_t meeting_check_id(const ncclUniqueId *given) {
     struct id id = read_id(given);
     if (memcmp(id.format, FORMAT, sizeof FORMAT))
         return complain(INVALID_VALUE,
@@ -170,6 +170,11 @@ ncclResult_t meeting_open(const ncclUniqueId *given, int *file) {
         return complain(INVALID_USAGE,
                         "NCCL does not support ranks on several machines or in several "
                         "containers, and this unique id was made in another");
+    return SUCCESS;
+}
+
+ncclResult_t meeting_open(const ncclUniqueId *given, int *file) {
+    struct id id = read_id(given);
     if ((*file = open_offer(&id)) >= 0)
         return SUCCESS;
     if (errno == ENOENT)

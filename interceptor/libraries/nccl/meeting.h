@@ -32,7 +32,8 @@ struct meeting {
 };
 
 ncclResult_t meeting_create(ncclUniqueId *id);
-// The caller closes the file.
+ncclResult_t meeting_check_id(const ncclUniqueId *id);
+// The id has been checked. The caller closes the file.
 ncclResult_t meeting_open(const ncclUniqueId *id, int *file);
 // Null if it cannot be mapped.
 struct meeting *meeting_map(int file, size_t bytes);

@@ -456,6 +456,34 @@ def bad_meetings(_):
     library.CommAbort(waiting)
 
 
+def a_failed_group_waits_for_nobody(mistake):
+    made, unique_id = [c_void_p(), c_void_p()], new_id()
+    if mistake == "split":
+        ranks, _ = pair()
+        with group(expect=INVALID_ARGUMENT):
+            library.CommSplit(ranks[0], 0, 0, byref(made[0]), None)
+            library.CommSplit(ranks[1], -2, 0, byref(made[1]), None, expect=INVALID_ARGUMENT)
+        for rank in ranks:
+            library.CommDestroy(rank)
+    else:
+        second = (unique_id, 2) if mistake == "rank" else (UniqueId(), 1)
+        with group(expect=INVALID_ARGUMENT):
+            library.CommInitRank(byref(made[0]), 2, unique_id, 0)
+            library.CommInitRank(byref(made[1]), 2, *second, expect=INVALID_ARGUMENT)
+    assert [each.value for each in made] == [None, None]
+    use_device(0)
+
+
+def a_forked_child_lets_go(function):
+    """As a destructor does when the child exits."""
+    with all_ranks(1) as [rank]:
+        if not (child := os.fork()):
+            signal.alarm(20)
+            os._exit(library.status(function, rank))
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == INVALID_ARGUMENT
+        check_collective([rank], "AllGather", I32, 4)
+
+
 def another_machine(_):
     unique_id, boot = bytes(new_id()), Path("/proc/sys/kernel/random/boot_id").read_bytes()
     foreign = UniqueId.from_buffer_copy(unique_id.replace(boot, boot[::-1]))
@@ -498,6 +526,8 @@ CHECKS = {
     every_eight_bit_sum: ["e4m3", "e5m2"],
     premultiplied: ["int32", "float16", "float64"],
     other_ways_to_start: ["group", "threads", "not-blocking", "scalable"],
+    a_failed_group_waits_for_nobody: ["rank", "id", "split"],
+    a_forked_child_lets_go: ["CommDestroy", "CommAbort"],
     an_abort_ends_the_wait: ["self", "peer"],
     **{check: [""] for check in (messages, reply_to_a_long_message, stream_order, in_a_graph, split)},
     **{check: [""] for check in (memory_and_registration, processes, mistakes, a_peer_dies, ranks_disagree)},
