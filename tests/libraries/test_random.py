@@ -73,3 +73,8 @@ def test_cupy_draws_from_the_right_distributions(tmp_path):
     run = run_program(pythons.with_cupy(), script, env={"CUPY_CACHE_DIR": tmp_path}, timeout=3600, text=True)
     for engine in ENGINES:
         assert_launched(run, engine, ["uniform_f64", "normal_f32"])
+
+
+@pytest.mark.slow
+def test_a_seeding_that_is_captured_takes_effect_once():
+    assert_launched(run_checks("seeded_in_a_capture:xorwow"), "xorwow", ["seed_i32", "bits_i32"])

@@ -1,5 +1,6 @@
 // The functions that generate numbers, on the device or on the host.
 #include <stdio.h>
+#include <time.h>
 
 #include "generator.h"
 #include "kernels/draws.h"
@@ -45,23 +46,39 @@ static uint32_t turn_length(const struct generator *generator) {
     return generator->engine == PHILOX ? PHILOX_WORDS : 1;
 }
 
+// The clock sets it apart from whatever new memory may hold.
+static uint64_t new_ticket(void) {
+    static _Atomic uint64_t count;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (now.tv_sec * 1'000'000'000ull + now.tv_nsec + count++) * 0x9e3779b97f4a7c15;
+}
+
 static curandStatus_t prepare(struct generator *generator) {
     REQUIRE_OR(is_on_host(generator) || handle_attach(generator, LIVE_GENERATOR), INITIALIZATION_FAILED);
-    if (generator->is_seeded)
+    if (generator->progress == SEEDED_FOR_CERTAIN)
         return SUCCESS;
     uint32_t round = generator->subsequences * turn_length(generator);
-    generator->cursor = generator->offset % round;
+    if (generator->progress == UNSEEDED) {
+        generator->cursor = generator->offset % round;
+        generator->ticket = new_ticket();
+    }
     struct seeding seeding = {
         .states = generator->states,
         .jumps = generator->jumps,
         .origin = sequence_at(generator->engine, generator->seed, generator->offset / round),
+        .tickets = generator->tickets,
+        .ticket = generator->ticket,
         .subsequences = generator->subsequences,
-        .cursor = generator->cursor};
-    if (is_on_host(generator))
+        .cursor = generator->offset % round};
+    int is_captured = false;
+    if (is_on_host(generator)) {
         seed_on_host(generator->engine, seeding);
-    else
+    } else {
+        TRY(STATUS_OF(cuStreamIsCapturing(generator->handle.stream, &is_captured)));
         TRY(seed_on_device(generator, seeding));
-    generator->is_seeded = true;
+    }
+    generator->progress = is_captured ? SEEDED_IN_A_GRAPH : SEEDED_FOR_CERTAIN;
     return SUCCESS;
 }
 

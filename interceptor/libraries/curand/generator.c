@@ -43,9 +43,11 @@ static bool allocate_states(struct generator *generator) {
     size_t count = subsequences[generator->engine].best, bytes = count * sizeof(union state);
     if (is_on_host(generator))
         return (generator->states = malloc(bytes));
-    if (cuMemAlloc_v2((CUdeviceptr *)&generator->states, bytes + subsequence_jump_bytes(generator->engine)))
+    bytes += count * sizeof *generator->tickets + subsequence_jump_bytes(generator->engine);
+    if (cuMemAlloc_v2((CUdeviceptr *)&generator->states, bytes))
         return false;
-    generator->jumps = generator->states + count;
+    generator->tickets = (uint64_t *)(generator->states + count);
+    generator->jumps = (union state *)(generator->tickets + count);
     return true;
 }
 
@@ -100,7 +102,7 @@ EXPORT curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t gener
     ENTER();
     EXPECT_GENERATOR(generator);
     generator->seed = seed;
-    generator->is_seeded = false;
+    generator->progress = UNSEEDED;
     return SUCCESS;
 }
 
@@ -108,7 +110,7 @@ EXPORT curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsi
     ENTER();
     EXPECT_GENERATOR(generator);
     generator->offset = offset;
-    generator->is_seeded = false;
+    generator->progress = UNSEEDED;
     return SUCCESS;
 }
 
@@ -124,7 +126,7 @@ EXPORT curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, cu
             "its seeding is not documented");
     enum engine engine = generator->engine;
     generator->subsequences = ordering == LEGACY ? subsequences[engine].legacy : subsequences[engine].best;
-    generator->is_seeded = false;
+    generator->progress = UNSEEDED;
     return SUCCESS;
 }
 

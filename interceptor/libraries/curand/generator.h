@@ -11,7 +11,9 @@ typedef struct generator {
     uint64_t seed, offset;
     uint32_t subsequences;
     union state *states, *jumps;  // On the device, unless this is a host generator.
-    bool is_seeded;               // False once an option has been set.
+    uint64_t *tickets, ticket;    // See `struct seeding`.
+    // A seeding that was captured may or may not have run, so later calls offer it again.
+    enum { UNSEEDED, SEEDED_IN_A_GRAPH, SEEDED_FOR_CERTAIN } progress;
     // How far the present round of turns has come: in turns, or for Philox in words.
     uint32_t cursor;
 } *curandGenerator_t;

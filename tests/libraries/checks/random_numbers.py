@@ -1,6 +1,7 @@
 """cuRAND's host interface against the sequences in NumPy, on the device and on the host."""
 
 import contextlib
+import functools
 import math
 from ctypes import byref, c_double, c_float, c_size_t, c_uint64, c_void_p
 
@@ -197,6 +198,23 @@ def in_a_graph(name):
             np.testing.assert_array_equal(out.read(), expected)
 
 
+def seeded_in_a_capture(name):
+    """The seed takes effect once, whether the graph or a direct call comes first."""
+    with Generator(name) as generator:
+        stream, out = new_stream(), Buffer(np.zeros(generator.round, np.uint32))
+        library.SetStream(generator, stream)
+        for graph_is_first in (False, True):
+            generator.restart()
+            direct = functools.partial(library.Generate, generator, out, generator.round)
+            with captured(stream) as launch:
+                direct()
+            draws = [launch, launch, direct] if graph_is_first else [direct, launch, launch]
+            rounds = generator.expected_bits(len(draws) * generator.round).reshape(len(draws), -1)
+            for draw, expected in zip(draws, rounds, strict=True):
+                draw()
+                np.testing.assert_array_equal(out.read(), expected)
+
+
 def published(name):
     """What NVIDIA's library gave, in the examples of NumbaPro's `curand.PRNG` and MegEngine's `gaussian`."""
     uniforms = [0.43845084, 0.4603647, 0.25021471, 0.49474377, 0.05301112, 0.33769926, 0.39676252, 0.87441866]
@@ -231,6 +249,7 @@ CHECKS = {
     extreme_log_normals: ["xorwow", "host-xorwow"],
     published: ["xorwow", "host-xorwow"],
     in_a_graph: ENGINES,
+    seeded_in_a_capture: ENGINES,
     poisson_histograms: [""],
     mistakes: [""],
 }

@@ -101,6 +101,8 @@ struct seeding {
     union state *states;
     const union state *jumps;  // Over 1, 2, 4 and more subsequences.
     union state origin;        // Of the first subsequence.
+    // Each subsequence keeps the ticket of its last seeding, so that a graph does not seed at every launch.
+    uint64_t *tickets, ticket;
     uint32_t subsequences;
     uint32_t cursor;  // How far the offset reaches into the next round: in turns, or for Philox in words.
 };

@@ -5,6 +5,10 @@
 INLINE void seed(engine engine, seeding seeding) {
     seeding.states = in_global_memory<state>(seeding.states);
     FOR_EACH_INDEX(subsequence, x, seeding.subsequences) {
+        uint64_t *ticket = in_global_memory<uint64_t>(seeding.tickets) + subsequence;
+        if (*ticket == seeding.ticket)
+            continue;
+        *ticket = seeding.ticket;
         state state = seeding.origin;
         const union state *jump = in_global_memory<union state>(seeding.jumps);
         for (uint32_t left = subsequence; left && engine != PHILOX; left /= 2, jump += dimension_of(engine))
