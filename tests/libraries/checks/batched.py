@@ -118,6 +118,23 @@ def singular(letter):
     assert set(pivots.read()[:-1]) <= {1, 2, 3, 4}
 
 
+def extremes(letter):
+    """Columns that are subnormal, or whose length only just fits."""
+    blas, kind = Handle(), TYPES[letter]
+    limits, unit = np.finfo(kind.dtype), 1 + 1j if kind.is_complex else 1
+    tiny = 4 * float(limits.smallest_subnormal)
+    a = matrix(kind, np.array([[[tiny * unit, 1], [4 * tiny * unit, 2]]]))
+    blas(f"{letter}getrfBatched", 2, *pointed(a), integers(2), integers(1), 1)
+    assert_near(kind, result(a)[0, 1], [0.25, 0.5])
+    column = np.array([[3], [2], [1]]) * unit
+    scales = np.array([tiny, float(limits.max) / 4 / abs(unit)])[:, None, None]
+    a, tau = matrix(kind, column * scales), vector(kind, np.zeros((2, 1)), 1)
+    blas(f"{letter}geqrfBatched", 3, 1, *pointed(a), tau.pointers(), byref(c_int()), 2)
+    for factors, scalar in zip(result(a), result(tau), strict=True):
+        factors[0] = -np.linalg.norm(column)
+        assert_qr(kind, factors, scalar, column)
+
+
 def mistakes(_):
     blas, a, info = Handle(), matrix(TYPES["S"], np.ones((2, 4, 4))), c_int()
     pointers, infos = a.pointers(), integers(8)
@@ -146,4 +163,7 @@ def mistakes(_):
     a.expect(a.values, 0)
 
 
-CHECKS = {**dict.fromkeys([lu, solve_and_invert, qr, least_squares, singular], TYPES), mistakes: [""]}
+CHECKS = {
+    **dict.fromkeys([lu, solve_and_invert, qr, least_squares, singular, extremes], TYPES),
+    mistakes: [""],
+}

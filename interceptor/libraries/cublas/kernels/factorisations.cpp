@@ -66,6 +66,29 @@ INLINE RealOf<T> size_of(T value) {
     return __builtin_elementwise_abs(real_part(value)) + __builtin_elementwise_abs(imaginary_part(value));
 }
 
+// Part by part, since the reciprocal of a subnormal number overflows.
+template <class T>
+INLINE T divided(T value, RealOf<T> divisor) {
+    if constexpr (is_complex<T>)
+        return {value.re / divisor, value.im / divisor};
+    else
+        return value / divisor;
+}
+
+template <class T>
+INLINE RealOf<T> larger_part(T value) {
+    return __builtin_elementwise_max(__builtin_elementwise_abs(real_part(value)),
+                                     __builtin_elementwise_abs(imaginary_part(value)));
+}
+
+template <class T>
+INLINE T quotient(T a, T b) {
+    if constexpr (is_complex<T>)
+        return divided(a, larger_part(b)) / divided(b, larger_part(b));
+    else
+        return a / b;
+}
+
 // The first row from the diagonal down whose element is largest. Each warp finds it for itself.
 template <class T>
 INLINE int pivot_row(Member<T> a, int k, int n) {
@@ -101,7 +124,7 @@ INLINE void lu(const factorisation &f) {
                 info = info ?: k + 1;
             else
                 FOR_EACH_ONCE(i, k + 1, n)
-                    a(i, k) = a(i, k) / pivot;
+                    a(i, k) = quotient(a(i, k), pivot);
             __syncthreads();
             FOR_EACH_COLUMN(j, k + 1, n)
                 FOR_EACH_ROW(i, k + 1, n)
@@ -143,10 +166,12 @@ INLINE void start_inverse(const factorisation &f) {
     }
 }
 
-// I - tau v v', where v starts with 1, takes a column to beta times the first unit vector.
+// I - tau v v', where v starts with 1, takes a column to beta times the first unit vector. The rest of v is
+// the column over `scale` and `divisor`, whose product could overflow or lose its digits.
 template <class T>
 struct Reflection {
     T tau, beta, divisor;
+    RealOf<T> scale;
 };
 
 template <class T>
@@ -154,20 +179,19 @@ INLINE Reflection<T> reflection_for(Member<T> a, int k, int m) {
     using Real = RealOf<T>;
     Real scale = 0, squares = 0;
     FOR_EACH_ROW(i, k, m)
-        scale = size_of(a(i, k)) > scale ? size_of(a(i, k)) : scale;
+        scale = __builtin_elementwise_max(scale, larger_part(a(i, k)));
     scale = largest_of_lanes(scale) ?: 1;
     FOR_EACH_ROW(i, k, m) {
         Real real = i == k ? 0 : real_part(a(i, k)) / scale, imaginary = imaginary_part(a(i, k)) / scale;
         squares += real * real + imaginary * imaginary;
     }
     squares = sum_of_lanes(squares);
-    T alpha = a(k, k);
     if (squares == 0)
-        return {T{}, alpha, T{1}};
-    Real first = real_part(alpha) / scale,
-         length = scale * __builtin_elementwise_sqrt(first * first + squares);
-    T beta = {__builtin_elementwise_copysign(length, -first)};
-    return {(beta - alpha) / beta, beta, alpha - beta};
+        return {T{}, a(k, k), T{1}, scale};
+    T alpha = divided(a(k, k), scale);
+    Real first = real_part(alpha), length = __builtin_elementwise_sqrt(first * first + squares);
+    Real beta = __builtin_elementwise_copysign(length, -first);
+    return {divided(T{beta} - alpha, beta), T{beta * scale}, alpha - T{beta}, scale};
 }
 
 // Factorises a, and multiplies b by the adjoint of Q. Uses tau, and puts the first zero of R's diagonal in
@@ -183,7 +207,7 @@ INLINE void qr(const factorisation &f) {
             info = info ?: h.beta == T{} ? k + 1 : 0;
             __syncthreads();
             FOR_EACH_ONCE(i, k, m)
-                a(i, k) = i == k ? h.beta : a(i, k) / h.divisor;
+                a(i, k) = i == k ? h.beta : divided(a(i, k), h.scale) / h.divisor;
             if (f.tau.base && is_first_thread())
                 Member<T>(f.tau, member)(k, 0) = h.tau;
             __syncthreads();
