@@ -213,3 +213,67 @@ def test_cupy_agrees_with_numpy(tmp_path, job, kernels):
     run = run_program(python, script, job, env={"CUPY_CACHE_DIR": tmp_path}, timeout=3600, text=True)
     assert_launched(run, kernels)
     assert run.report["launches_by_kernel"]
+
+
+@pytest.mark.slow
+def test_a_residual_is_measured():
+    """In single precision, so that NumPy's doubles can tell it."""
+    script = """
+from ctypes import c_double
+from spectra import *
+def expect(family, params, u, a, v, values):
+    library.call(f"X{family}GetResidual", solver, params, byref(found := c_double()))
+    rest = adjoint(u) @ a @ v
+    rest[np.diag_indices(len(values))] -= values
+    assert abs(found.value / np.linalg.norm(rest) - 1) < 1e-3, (family, found, np.linalg.norm(rest))
+for kind in (S, C):
+    params = jacobi_settings("gesvdj")
+    for m, n, columns in [(9, 4, 4), (9, 4, 9), (3, 7, 7)]:
+        a, s = matrix(kind, kind.draw(m, n)), room(kind.real, min(m, n))
+        u, v = room(kind, m, min(m, columns)), room(kind, n, min(n, columns))
+        arguments = int(columns < max(m, n)), m, n, *a, s, *u, *v
+        solver.sized(f"{kind.letter}gesvdj", VECTORS, *arguments, tail=[params])
+        expect("gesvdj", params, result(u), a.values, result(v), result(s))
+    params = jacobi_settings("syevj")
+    for itype, fill in product(range(4), FILLS):
+        values, b = kind.decode(kind.encode(hermitian(kind, 8))), triangle(kind, definite(kind, 8), fill)
+        a, w = with_room_for_vectors(kind, values, fill), room(kind.real, 8)
+        arguments = (itype, VECTORS, fill, 8, *a, *b) if itype else (VECTORS, fill, 8, *a)
+        solver.sized(name_of(kind, "sygvj" if itype else "syevj"), *arguments, w, tail=[params])
+        basis = b.values @ result(a) if itype == 2 else result(a)
+        expect("syevj", params, basis, values, basis, result(w))
+"""
+    run_script(script, **ONE_THREAD)
+
+
+@pytest.mark.slow
+def test_lapack_needs_little_stack():
+    """Under `ulimit -s unlimited`, a thread gets less than usual."""
+    script = """
+import ctypes
+libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(64)
+libc.pthread_attr_init(attributes), libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(256 << 10))
+a, pivots = matrix(D, regular(D, 300)), integers(300)
+assert libc.pthread_setattr_default_np(attributes) == 0
+solver("Dgetrf", 300, 300, *a, None, pivots, solver.infos)
+assert_lu(D, result(a), pivots.read()[:-1], a.values)
+import factors, spectra
+factors.ldl("Z"), factors.qr("Z"), spectra.general("Z"), spectra.symmetric("Z"), factorise(300)
+"""
+    run_script(script, OPENBLAS_NUM_THREADS="2")
+
+
+@pytest.mark.slow
+def test_growing_problems_do_not_each_keep_pinned_memory():
+    """A copy waits for the work, but gives the pool no occasion to shrink."""
+    script = """
+import psutil
+a, tau, info = Buffer(np.zeros(1 << 18)), room(D, 1), np.zeros(1, np.int32)
+def factorise_a_column(rows):
+    library.Dgeqrf(solver, rows, 1, a, rows, tau, None, 0, solver.infos)
+    gpu.cu.MemcpyDtoH_v2(info, solver.infos, 4)
+    return psutil.Process().memory_info().rss
+sizes = [factorise_a_column((1 << 17) + 500 * step) for step in range(50)]
+assert sizes[-1] - sizes[4] < 10 << 20, sizes
+"""
+    run_script(script, **ONE_THREAD)

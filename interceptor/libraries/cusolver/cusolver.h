@@ -6,17 +6,6 @@
 // Checks the handle, and gives this thread a context if it has none.
 int handle_use(cusolverDnHandle_t handle);
 
-// A syevjInfo_t or a gesvdjInfo_t. A program may destroy it while work that reports to it is in a stream.
-struct jacobi {
-    uint32_t mark;
-    _Atomic int references;
-    bool was_batched;
-    _Atomic double residual;
-};
-
-bool is_jacobi(const struct jacobi *params);
-void jacobi_release(struct jacobi *params);
-
 // lu.c. Pivots whose base is null mean no pivoting.
 
 int getrf(struct call call, int64_t m, int64_t n, struct array a, struct array pivots);

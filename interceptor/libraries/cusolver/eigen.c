@@ -23,6 +23,7 @@ static int64_t count_up_to(double bound, struct matrix values) {
 static int64_t solve_symmetric(const struct job *job, const struct matrix *x) {
     struct matrix a = x[A];
     int64_t n = a.rows, first = job->first, count = job->count;
+    keep_problem(job, a, x[B]);
     REQUIRE_OR(is_finite(triangle_of(a, job->uplo)) && is_finite(x[B]), NOT_CONVERGED);
     SCOPED struct matrix values = new_matrix(x[W].type, n, 1);
     REQUIRE_OR(values.data, NO_MEMORY);
@@ -39,8 +40,38 @@ static int64_t solve_symmetric(const struct job *job, const struct matrix *x) {
     copy_matrix(block_of(x[W], 0, 0, count, 1), block_of(values, first, 0, count, 1));
     if (first && job->right_vectors == 'V')
         copy_matrix(block_of(a, 0, 0, n, count), block_of(a, 0, first, n, count));
-    report_residual(job, values);
     return 0;
+}
+
+static struct matrix hermitian_from(struct matrix half, char uplo) {
+    struct matrix whole = new_matrix(half.type, half.rows, half.rows);
+    half.triangle = uplo;
+    if (whole.data)
+        FOR_EACH_ELEMENT(i, j, half) {
+            double complex value = i == j ? creal(element(half, i, j)) : element(half, i, j);
+            set_element(whole, i, j, value);
+            set_element(whole, j, i, conj(value));
+        }
+    return whole;
+}
+
+// Solves a Jacobi routine's problem again, now with vectors in any case.
+static double measure(const struct job *job, struct matrix half_of_a, struct matrix half_of_b) {
+    SCOPED struct matrix a = hermitian_from(half_of_a, job->uplo);
+    SCOPED struct matrix b = hermitian_from(half_of_b, job->uplo);
+    SCOPED struct matrix vectors = clone_matrix(half_of_a);
+    SCOPED struct matrix factor = clone_matrix(half_of_b);
+    SCOPED struct matrix values = new_matrix(facts_of(a.type).real, a.rows, 1);
+    struct job with_vectors = *job;
+    with_vectors.right_vectors = 'V';
+    if (!a.data || !b.data || !vectors.data || !factor.data || !values.data || !is_finite(a) ||
+        !is_finite(b) || diagonalise(&with_vectors, vectors, factor, values))
+        return NAN;
+    if (job->itype != 2)
+        return distance_from_diagonal(vectors, a, vectors, values);
+    // In A B x = w x, it is B X that makes A diagonal.
+    SCOPED struct matrix basis = precise_product(b, vectors);
+    return distance_from_diagonal(basis, a, basis, values);
 }
 
 static int describe(struct call call, struct eigenproblem problem, struct job *job) {
@@ -107,7 +138,8 @@ static int submit_jacobi(struct call call, struct eigenproblem problem, struct j
     TRY(describe(call, problem, &job));
     CHECK(params, is_jacobi(params));
     job.unconverged_info = problem.n + 1;
-    job.jacobi = params, params->was_batched = is_batched;
+    job.jacobi = is_batched ? NULL : params, job.measure = measure;
+    params->was_batched = is_batched;
     return submit(call, job, batches);
 }
 

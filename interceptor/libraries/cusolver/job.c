@@ -55,8 +55,6 @@ static void spoil_results(const struct job *job, const struct matrix *operands) 
             FOR_EACH_ELEMENT(i, j, result)
                 set_element(result, i, j, __builtin_complex((double)NAN, (double)NAN));
     }
-    if (job->jacobi)
-        job->jacobi->residual = NAN;
 }
 
 static int64_t compute_member(const struct task *task, int64_t member) {
@@ -105,11 +103,6 @@ static void release(void *data) {
 static void execute_once(void *task) {
     execute(task);
     release(task);
-}
-
-void report_residual(const struct job *job, struct matrix values) {
-    if (job->jacobi)
-        job->jacobi->residual = epsilon_of(values.type) * frobenius_norm(values);
 }
 
 // Copies
@@ -195,10 +188,18 @@ static CUresult enqueue_staged(CUstream stream, const struct task *task) {
     return result ?: copy_operands(stream, WRITTEN, task);
 }
 
+// The pool shrinks only at a synchronisation. Until then, each new size would pin a block of its own.
+static size_t usual_size(size_t bytes) {
+    size_t step = STAGING_ALIGNMENT;
+    while (bytes > 4 * step)
+        step *= 2;
+    return align_up(bytes, step);
+}
+
 static CUresult enqueue(cusolverDnHandle_t handle, struct task *task) {
     CUstream stream = handle->base.stream;
     CUdeviceptr memory;
-    TRY(cuMemAllocFromPoolAsync(&memory, task->bytes, handle->staging, stream));
+    TRY(cuMemAllocFromPoolAsync(&memory, usual_size(task->bytes), handle->staging, stream));
     task->memory = (char *)memory;
     CUresult result = enqueue_staged(stream, task);
     cuMemFreeAsync(memory, stream);

@@ -4,7 +4,7 @@
 #include "cusolver.h"
 #include "lapack.h"
 
-enum { MOST_OPERANDS = 5 };
+enum { MOST_OPERANDS = 6 };
 enum access { UNUSED = 0, READ = 1, WRITTEN = 2, UPDATED = READ | WRITTEN };
 enum contents { ELEMENTS, REALS, ANY_TYPE };
 
@@ -30,11 +30,12 @@ struct job {
     struct operand operands[MOST_OPERANDS];
     bool shares_info;          // The batch has one `info`.
     int64_t unconverged_info;  // What NOT_CONVERGED becomes.
-    struct jacobi *jacobi;     // Where a residual is reported, if anywhere.
+    struct jacobi *jacobi;     // Keeps the problem, if its residual may be asked for.
+    double (*measure)(const struct job *job, struct matrix a, struct matrix b);  // That residual, or NaN.
 
     // The rest is for `compute`, with LAPACK's letters.
     char uplo, trans, side, diag, left_vectors, right_vectors;
-    bool gives_adjoint;
+    bool gives_adjoint, reorders;
     int64_t k, itype, first, count;
     double lower, upper;
 };
@@ -42,8 +43,29 @@ struct job {
 // Checks the operands, and enqueues the job. It waits only if an operand is on the host.
 int submit(struct call call, struct job job, int64_t batches);
 
-// LAPACK iterates until what is left is below the rounding error of the matrix, which has these values.
-void report_residual(const struct job *job, struct matrix values);
+// A syevjInfo_t or a gesvdjInfo_t. A program may destroy it while work that reports to it is in a stream.
+struct jacobi {
+    uint32_t mark;
+    _Atomic int references;
+    bool was_batched;
+    // The last problem, under LAPACK's lock.
+    struct job job;
+    struct matrix a, b;
+};
+
+// parameters.c
+
+bool is_jacobi(const struct jacobi *params);
+void jacobi_release(struct jacobi *params);
+
+// residual.c
+
+void keep_problem(const struct job *job, struct matrix a, struct matrix b);
+double last_residual(const struct jacobi *params);
+// A new matrix in double precision. Its data are null if there is no memory, or if a factor's are.
+struct matrix precise_product(struct matrix a, struct matrix b);
+// The Frobenius norm of U' A V less the values on its diagonal. NaN if there is no memory.
+double distance_from_diagonal(struct matrix u, struct matrix a, struct matrix v, struct matrix values);
 
 static inline char letter_of_fill(int uplo) {
     return uplo == FILL_UPPER ? 'U' : 'L';

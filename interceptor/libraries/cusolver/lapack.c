@@ -189,3 +189,10 @@ void multiply(double alpha, struct matrix a, struct matrix b, double beta, struc
     LAPACK(GEMM, c.type, "N", "N", &c.rows, &c.columns, &a.columns, &factors[0], AND_LEADING(a),
            AND_LEADING(b), &factors[1], AND_LEADING(c));
 }
+
+void substitute(char uplo, struct matrix a, struct matrix b) {
+    double complex one;
+    set_element((struct matrix){.data = &one, .type = a.type}, 0, 0, 1);
+    LAPACK(TRSM, a.type, "L", &uplo, "N", uplo == 'L' ? "U" : "N", &b.rows, &b.columns, &one, AND_LEADING(a),
+           AND_LEADING(b));
+}

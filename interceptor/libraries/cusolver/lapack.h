@@ -12,7 +12,7 @@
     X(GEQRF, geqrf, geqrf)                                                                                   \
     X(GESDD, gesdd, gesdd)                                                                                   \
     X(GESVD, gesvd, gesvd)                                                                                   \
-    X(GETRF, getrf, getrf)                                                                                   \
+    X(GETRF2, getrf2, getrf2)                                                                                \
     X(GETRS, getrs, getrs)                                                                                   \
     X(ORGBR, orgbr, ungbr)                                                                                   \
     X(ORGQR, orgqr, ungqr)                                                                                   \
@@ -60,3 +60,6 @@ extern const char lapack_markers[5];
 
 // c = alpha a b + beta c
 void multiply(double alpha, struct matrix a, struct matrix b, double beta, struct matrix c);
+
+// Divides b by a's upper triangle, or by its lower one with ones on the diagonal.
+void substitute(char uplo, struct matrix a, struct matrix b);

@@ -40,11 +40,8 @@ static int64_t eliminate(struct matrix a) {
     }
     struct matrix upper = block_of(a, 0, half, half, n - half),
                   rest = block_of(a, half, half, m - half, n - half);
-    double complex one;
-    set_element((struct matrix){.data = &one, .type = a.type}, 0, 0, 1);
     int64_t early = eliminate(block_of(a, 0, 0, m, half));
-    LAPACK(TRSM, a.type, "L", "L", "N", "U", &upper.rows, &upper.columns, &one, AND_LEADING(a),
-           AND_LEADING(upper));
+    substitute('L', a, upper);
     multiply(-1, block_of(a, half, 0, m - half, half), upper, 1, rest);
     int64_t late = eliminate(rest);
     return early ?: late ? half + late : 0;
@@ -56,7 +53,8 @@ static int64_t factor_lu(const struct job *, const struct matrix *x) {
         return eliminate(a);
     SCOPED struct matrix pivots = new_matrix(R_64I, x[PIVOTS].rows, 1);
     REQUIRE_OR(pivots.data, NO_MEMORY);
-    int64_t info = LAPACK(GETRF, a.type, &a.rows, &a.columns, AND_LEADING(a), pivots.data);
+    // OpenBLAS's own getrf skips a subnormal pivot, and takes more stack than a thread may have.
+    int64_t info = LAPACK(GETRF2, a.type, &a.rows, &a.columns, AND_LEADING(a), pivots.data);
     copy_matrix(x[PIVOTS], pivots);
     return info;
 }

@@ -77,6 +77,12 @@ static inline struct matrix clone_matrix(struct matrix a) {
     return clone;
 }
 
+// Fills `to` from the first columns and rows of `from`.
+static inline void copy_adjoint(struct matrix to, struct matrix from) {
+    FOR_EACH_ELEMENT(i, j, to)
+        set_element(to, i, j, conj(element(from, j, i)));
+}
+
 // A triangle is that of a Hermitian matrix, of whose diagonal only the real parts count.
 static inline bool is_finite(struct matrix a) {
     FOR_EACH_ELEMENT(i, j, a) {
@@ -94,8 +100,4 @@ static inline double frobenius_norm(struct matrix a) {
         sum += real * real + imaginary * imaginary;
     }
     return sqrtl(sum);
-}
-
-static inline double epsilon_of(int type) {
-    return facts_of(type).real == R_32F ? FLT_EPSILON : DBL_EPSILON;
 }

@@ -1,5 +1,5 @@
 // The objects that tune an algorithm. LAPACK has its own algorithms, so their settings change nothing.
-#include "cusolver.h"
+#include "job.h"
 
 enum { LIVE_PARAMS = 0x7061726d, LIVE_JACOBI = 0x6a61636f };
 enum { LAST_FUNCTION = 2, LAST_ALGORITHM = 2 };
@@ -42,8 +42,11 @@ bool is_jacobi(const struct jacobi *params) {
 }
 
 void jacobi_release(struct jacobi *params) {
-    if (params && !--params->references)
-        free(params);
+    if (!params || --params->references)
+        return;
+    free(params->a.data);
+    free(params->b.data);
+    free(params);
 }
 
 static int jacobi_create(struct jacobi **params) {
@@ -75,7 +78,7 @@ static int await_report(cusolverDnHandle_t handle, struct jacobi *params, const 
 
 static int jacobi_residual(cusolverDnHandle_t handle, struct jacobi *params, double *residual) {
     TRY(await_report(handle, params, residual));
-    *residual = params->residual;
+    *residual = last_residual(params);
     return SUCCESS;
 }
 

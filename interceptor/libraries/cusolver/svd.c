@@ -38,12 +38,18 @@ static double residual_of(struct matrix a, struct matrix s, struct matrix u, str
     return rank == a.columns ? frobenius_norm(a) : fabs(frobenius_norm(a) - frobenius_norm(s));
 }
 
+static bool needs_all_vectors(const struct job *job, struct matrix a) {
+    return (job->left_vectors == 'A' && a.rows > a.columns) ||
+           (job->right_vectors == 'A' && a.columns > a.rows);
+}
+
 static int64_t compute(const struct job *job, const struct matrix *x) {
     struct matrix a = x[A];
+    keep_problem(job, a, (struct matrix){});
     REQUIRE_OR(is_finite(a), NOT_CONVERGED);
     int64_t m = a.rows, n = a.columns, k = MIN(m, n);
     bool any = job->left_vectors != 'N' || job->right_vectors != 'N' || x[RESIDUAL].data;
-    bool all = (job->left_vectors == 'A' && m > k) || (job->right_vectors == 'A' && n > k);
+    bool all = needs_all_vectors(job, a);
     SCOPED struct matrix s = new_matrix(x[S].type, k, 1);
     SCOPED struct matrix u = new_matrix(a.type, any ? m : 0, all ? m : k);
     SCOPED struct matrix vt = new_matrix(a.type, all ? n : k, any ? n : 0);
@@ -54,12 +60,24 @@ static int64_t compute(const struct job *job, const struct matrix *x) {
     if (job->gives_adjoint)
         copy_matrix(job->right_vectors == 'O' ? block_of(a, 0, 0, k, n) : x[V], vt);
     else
-        FOR_EACH_ELEMENT(i, j, x[V])
-            set_element(x[V], i, j, conj(element(vt, j, i)));
+        copy_adjoint(x[V], vt);
     if (x[RESIDUAL].data)
         set_element(x[RESIDUAL], 0, 0, residual_of(a, x[S], u, vt));
-    report_residual(job, s);
     return 0;
+}
+
+// Solves a Jacobi routine's problem again, now with vectors in any case.
+static double measure(const struct job *job, struct matrix a, struct matrix) {
+    int64_t m = a.rows, n = a.columns, k = MIN(m, n);
+    bool all = needs_all_vectors(job, a);
+    SCOPED struct matrix s = new_matrix(facts_of(a.type).real, k, 1);
+    SCOPED struct matrix u = new_matrix(a.type, m, all ? m : k);
+    SCOPED struct matrix vt = new_matrix(a.type, all ? n : k, n);
+    SCOPED struct matrix v = new_matrix(a.type, n, vt.rows);
+    if (!s.data || !u.data || !vt.data || !v.data || !is_finite(a) || decompose(all ? 'A' : 'S', a, s, u, vt))
+        return NAN;
+    copy_adjoint(v, vt);
+    return distance_from_diagonal(u, a, v, s);
 }
 
 static int check_sizes(struct call call, struct svd svd) {
@@ -108,7 +126,8 @@ static int submit_jacobi(struct call call, int jobz, bool economy, struct svd sv
     CHECK(params, is_jacobi(params));
     struct job job = job_for_mode(svd, jobz, economy, MIN(svd.m, svd.n));
     job.unconverged_info = MIN(svd.m, svd.n) + 1;
-    job.jacobi = params, params->was_batched = is_batched;
+    job.jacobi = is_batched ? NULL : params, job.measure = measure;
+    params->was_batched = is_batched;
     return submit(call, job, batches);
 }
 
