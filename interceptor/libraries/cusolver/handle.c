@@ -62,3 +62,10 @@ MODE(cusolverDnGetDeterministicMode, cusolverDnSetDeterministicMode, cusolverDet
 MODE(cusolverDnGetMathMode, cusolverDnSetMathMode, cusolverMathMode_t, math_mode)
 SETTING(cusolverDnGetEmulationStrategy, cusolverDnSetEmulationStrategy, cudaEmulationStrategy_t,
         emulation_strategy, EAGER_EMULATION)
+
+// cuSolverSp's handles are the same.
+#define ALIAS(name, original) EXPORT typeof(original) name __attribute__((alias(#original)));
+ALIAS(cusolverSpCreate, cusolverDnCreate)
+ALIAS(cusolverSpDestroy, cusolverDnDestroy)
+ALIAS(cusolverSpSetStream, cusolverDnSetStream)
+ALIAS(cusolverSpGetStream, cusolverDnGetStream)

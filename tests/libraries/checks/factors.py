@@ -1,10 +1,11 @@
 """cuSOLVER's factorisations and the solutions that come from them."""
 
-from ctypes import byref, c_int, c_size_t
+from ctypes import byref, c_double, c_float, c_int, c_size_t
 from itertools import product
 
 import numpy as np
 from cusolver import (
+    INVALID_VALUE,
     LEFT,
     RIGHT,
     TYPES,
@@ -25,12 +26,13 @@ from cusolver import (
     triangle,
     typed,
 )
-from gpu import Buffer
-from operands import LOWER, UPPER, H, N, T, choose, half, matrix, operated
+from gpu import RELEASE, Buffer, Library, new_stream
+from operands import LOWER, UPPER, H, N, T, band, choose, half, matrix, operated, random, vector
 
 SHAPES = [(1, 1), (7, 7), (9, 4), (3, 8), (70, 67), (0, 3), (3, 0)]
 ORDERS = [1, 6, 70, 0]
 FILLS = [LOWER, UPPER]
+MATRIX_TYPE_NOT_SUPPORTED = 8
 # The precisions that gesv and gels may work in.
 LOWEST = {"S": "SHBX", "D": "DSHBX", "C": "CKEY", "Z": "ZCKEY"}
 
@@ -63,6 +65,10 @@ def lu(letter):
         values = np.triu(kind.draw(5, 5) + 2)
         values[3, 3] = 0
         getrf(solver, matrix(kind, values), pivots, False, info=4)
+    # A subnormal pivot is exchanged and divides like any other.
+    tiny = np.finfo(kind.dtype).smallest_normal / 64
+    getrf(solver, a := matrix(kind, np.array([[tiny, 1], [4 * tiny, 2]])), pivots := integers(2), False)
+    assert result(a).tolist() == [[4 * tiny, 2], [0.25, 0.5]] and pivots.read()[0] == 2
 
 
 def lu_solve(letter):
@@ -233,6 +239,38 @@ def tridiagonal(letter):
             assert_near(kind, result(c), factor @ c.values if side == LEFT else c.values @ factor)
 
 
+def sparse_systems(letter):
+    kind, sparse = TYPES[letter], Library(f"libcusparse.so.{min(RELEASE, 12)}", "cusparse")
+    solver = Library(f"libcusolver.so.{12 if RELEASE > 12 else 11}", "cusolverSp")
+    handle, descriptor = solver.new("Create"), sparse.new("CreateMatDescr")
+    solver.SetStream(handle, new_stream())
+
+    def solve(values, reorder, tolerance=0, shift=0, expect=0):
+        sparse.SetMatIndexBase(descriptor, base := choose(0, 1))
+        n, (rows, columns), singularity = len(values), np.nonzero(values), c_int(UNSET)
+        starts = np.searchsorted(rows, np.arange(n + 1))
+        indices = [Buffer(np.int32(each + base)) for each in (starts, columns + shift)]
+        b, x = vector(kind, kind.draw(n), 1), room(kind, n)
+        a = n, len(rows), descriptor, Buffer(kind.encode(values[rows, columns])), *indices
+        settings = (c_float if letter in "SC" else c_double)(tolerance), reorder
+        solver.call(f"{letter}csrlsvqr", handle, *a, b, *settings, x, byref(singularity), expect=expect)
+        if singularity.value == -1:
+            assert_near(kind, result(x), np.linalg.solve(values, b.values))
+        return singularity.value
+
+    for n, below, above in [(1, 0, 0), (7, 6, 6), (150, 1, 2), (130, 40, 0), (200, 5, 37), (64, 0, 0)]:
+        values = kind.draw(n, n) * band(n, n, below, above) * (random.random((n, n)) < 0.7) + 16 * np.eye(n)
+        # With pairs of rows exchanged, the diagonal is small or empty.
+        values, order = values[np.minimum(np.arange(n) ^ 1, n - 1)], random.permutation(n)
+        for ordered, reorder in product([values, values[order][:, order]], (0, 1)):
+            assert solve(ordered, reorder) == -1
+    assert solve(np.diag([1, 1, 0.25, 0, 1]), 0) == 3 and solve(np.diag([1, 1, 0.25, 0, 1]), 0, 0.5) == 2
+    solve(np.eye(3), 1, shift=1, expect=INVALID_VALUE)
+    sparse.SetMatType(descriptor, 1)
+    solve(np.eye(3), 1, expect=MATRIX_TYPE_NOT_SUPPORTED)
+    solver.Destroy(handle)
+
+
 CHECKS = dict.fromkeys(
     [
         lu,
@@ -245,6 +283,7 @@ CHECKS = dict.fromkeys(
         whole_solutions,
         bidiagonal,
         tridiagonal,
+        sparse_systems,
     ],
     TYPES,
 )
