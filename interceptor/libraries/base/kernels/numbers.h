@@ -35,11 +35,11 @@ struct alignas(2 * sizeof(Real)) Complex {
     friend Complex operator*(Real a, Complex b) {
         return {a * b.re, a * b.im};
     }
-    // Scaled, so that the divisor's square cannot overflow.
+    // Scaled, so that the divisor's square cannot overflow. The scale's own reciprocal could.
     friend Complex operator/(Complex a, Complex b) {
         Real scale =
-            1 / __builtin_elementwise_max(__builtin_elementwise_abs(b.re), __builtin_elementwise_abs(b.im));
-        a = scale * a, b = scale * b;
+            __builtin_elementwise_max(__builtin_elementwise_abs(b.re), __builtin_elementwise_abs(b.im));
+        a = {a.re / scale, a.im / scale}, b = {b.re / scale, b.im / scale};
         return 1 / (b.re * b.re + b.im * b.im) * (a * Complex{b.re, -b.im});
     }
     friend bool operator==(Complex a, Complex b) = default;

@@ -81,14 +81,6 @@ INLINE RealOf<T> larger_part(T value) {
                                      __builtin_elementwise_abs(imaginary_part(value)));
 }
 
-template <class T>
-INLINE T quotient(T a, T b) {
-    if constexpr (is_complex<T>)
-        return divided(a, larger_part(b)) / divided(b, larger_part(b));
-    else
-        return a / b;
-}
-
 // The first row from the diagonal down whose element is largest. Each warp finds it for itself.
 template <class T>
 INLINE int pivot_row(Member<T> a, int k, int n) {
@@ -124,7 +116,7 @@ INLINE void lu(const factorisation &f) {
                 info = info ?: k + 1;
             else
                 FOR_EACH_ONCE(i, k + 1, n)
-                    a(i, k) = quotient(a(i, k), pivot);
+                    a(i, k) = a(i, k) / pivot;
             __syncthreads();
             FOR_EACH_COLUMN(j, k + 1, n)
                 FOR_EACH_ROW(i, k + 1, n)
