@@ -118,6 +118,7 @@ def test_the_environment_gains_only_what_the_driver_needs(run):
     assert Path(libraries, "libcuda.so.1").is_file()
     assert Path(seen.pop("REDWARP_SOCKET")).is_socket()
     assert os.path.samefile(seen.pop("REDWARP_PYTHON"), sys.executable)
+    assert os.path.isfile(seen.pop("REDWARP_LAPACK"))
     assert seen == given | {
         "LD_LIBRARY_PATH": f"{libraries}:/mine",
         "LD_AUDIT": f"{libraries}/audit/$PLATFORM/libredwarp-audit.so",
