@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ import ziglang
 ROOT = Path(__file__).resolve().parent
 OBJECTS = ROOT / "build" / "objects"
 ZIG = Path(ziglang.__file__).with_name("zig")
+ZIG_VERSION = metadata.version("ziglang")
 # zig would otherwise build for this machine's processor and glibc.
 CC = [str(ZIG), "cc", "-target", "x86_64-linux-gnu.2.17"]
 FLAGS = ["-std=gnu17", "-O2", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror"]
@@ -76,7 +78,9 @@ def compile_if_stale(command: list[str], output: Path, folder: Path) -> Path:
 
 
 def tag_of(*settings: object) -> str:
-    return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
+    # pip builds with a copy of zig in a temporary folder, and its objects should serve afterwards.
+    text = repr(settings).replace(str(ZIG.parent), ZIG_VERSION)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def compile_object(folder: Path, source: Path, flags: list[str]) -> Path:
