@@ -1,4 +1,4 @@
-"""cuDNN, against NumPy and against PyTorch on the CPU."""
+"""cuDNN, against NumPy, and under PyTorch, ONNX Runtime and JAX against their CPU results."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from support import pythons
 from support.library_checks import assert_launched, assert_passes
 from support.redwarp import run_program
 
+HERE = Path(__file__).parent
 KERNELS = {
     "dnn_convolutions": "convolve_directly_{0} normalise_{1} fold_{1}",
     "dnn_layers": "transcendental_{1} pool_gradient_{1} sample_gradients_{1} draw_mask_i8",
@@ -62,5 +63,34 @@ def test_halves_use_the_matrix_units_where_those_pay(target, kernel):
     ],
 )
 def test_pytorch_agrees_with_its_cpu(job, kernels):
-    script = Path(__file__).with_name("with_torch_networks.py")
+    script = HERE / "with_torch_networks.py"
     assert_launched(run_program(pythons.with_torch(), script, job, timeout=3600, text=True), kernels)
+
+
+@pytest.mark.workload
+@pytest.mark.parametrize(
+    ("job", "kernels"),
+    [("resnet", "convolve_64_f32 normalise_f32"), ("diffusion", "convolve_mma_32_f16 convolve_mma_64_f16")],
+)
+def test_published_models_agree_with_the_cpu(job, kernels):
+    environment = {"PYTHONPATH": pythons.model_libraries(), "HF_HUB_DISABLE_TELEMETRY": 1}
+    run = run_program(pythons.with_torch(), HERE / "with_torch_models.py", job, env=environment, timeout=3600)
+    assert_launched(run, kernels)
+
+
+@pytest.mark.workload
+def test_onnx_runtime_agrees_with_its_cpu():
+    run = run_program(
+        pythons.with_onnx_runtime(), HERE / "with_onnx_runtime.py", env={"ORT_DISABLE_TELEMETRY": 1}
+    )
+    assert_launched(run, "convolve_32_f32 normalise_f32 pool_f32")
+
+
+@pytest.mark.workload
+def test_jax_agrees_with_its_cpu():
+    run = run_program(pythons.with_jax(), HERE / "with_jax.py", timeout=3600)
+    # It asks NVML about PCIe and NVLink, and does without the answers.
+    run.report["unsupported"] = [
+        name for name in run.report["unsupported"] if not name.startswith("nvmlDeviceGet")
+    ]
+    assert_launched(run, "convolve_32_f32 solve_f32")
