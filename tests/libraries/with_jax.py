@@ -1,4 +1,4 @@
-"""JAX trains a small convolutional network and solves a linear system, on the GPU that it finds and on the CPU."""
+"""JAX trains a small convolutional network and solves a linear system, on the GPU and on the CPU."""
 
 import jax
 import numpy as np

@@ -42,7 +42,7 @@ def with_jax():
 
 
 def model_libraries():
-    """A PYTHONPATH for `with_torch`. Left to itself, timm would bring PyTorch again with NVIDIA's libraries."""
+    """A PYTHONPATH for `with_torch`. With its dependencies, timm would install PyTorch again."""
     hugging_face = from_pypi("hugging-face", "transformers==5.27.1", "diffusers==0.43.0")
     timm = from_pypi("timm", "--no-deps", "timm==1.0.*", "torchvision==0.29.1")
     return f"{site_packages(hugging_face)}:{site_packages(timm)}"
