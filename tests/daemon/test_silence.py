@@ -53,6 +53,7 @@ def silent_service(empty_cache):
         yield path
 
 
+@pytest.mark.slow
 def test_a_program_resumes_a_suspended_daemon(suspended):
     run = run_program(four_kernels())
     assert (run.stdout, run.report["launches"]) == (FOUR_RESULTS, 4)
@@ -69,6 +70,7 @@ def test_stop_ends_a_stuck_daemon(stuck):
     assert has_ended(stuck.pid)
 
 
+@pytest.mark.slow
 def test_a_stuck_daemon_fails_the_doctor_and_is_replaced_for_a_client(stuck, monkeypatch):
     finding, _ = check_daemon()
     assert (finding.state, "does not answer" in finding.text) == ("failed", True)
@@ -87,6 +89,7 @@ def test_workers_that_were_suspended_with_the_daemon_go_on_too(empty_cache):
     assert fetch("second")[0]
 
 
+@pytest.mark.slow
 def test_a_busy_daemon_is_waited_for(empty_cache, tmp_path, monkeypatch):
     """For longer than the driver, or this client, would wait for a silent one."""
     watched_compiler(

@@ -2,7 +2,12 @@
 
 import re
 
-from support.redwarp import run_program
+import pytest
+
+from support.redwarp import GPU, run_program
+
+# Too long for `make test`. The runs on AMD's runtime leave out slow tests, and must still have these.
+LONG = [] if GPU == "amd" else [pytest.mark.slow]
 
 
 def assert_passes(program, *arguments, **options):

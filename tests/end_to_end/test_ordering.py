@@ -3,13 +3,17 @@
 import re
 
 import pytest
-from end_to_end.checks import assert_passes, short_name
+from end_to_end.checks import LONG, assert_passes, short_name
 
 from support.nvidia import PROGRAMS
 from support.programs import build, sources_in
 from support.redwarp import run_program
 
-SEEDS = [1, 2, *(pytest.param(seed, marks=pytest.mark.workload) for seed in range(3, 11))]
+SEEDS = [
+    1,
+    pytest.param(2, marks=LONG),
+    *(pytest.param(seed, marks=pytest.mark.workload) for seed in range(3, 11)),
+]
 
 
 def shuffled(seed):

@@ -1,7 +1,7 @@
 """Every self-checking program, built as its source asks, gives the host's results."""
 
 import pytest
-from end_to_end.checks import assert_passes, short_name
+from end_to_end.checks import LONG, assert_passes, short_name
 
 from support.nvidia import PROGRAMS, nvcc
 from support.programs import build, own_flags, sources_in
@@ -22,7 +22,11 @@ def always_or_workload(sources, always):
     ]
 
 
-@pytest.mark.parametrize("source", SOURCES, ids=short_name)
+@pytest.mark.parametrize(
+    "source",
+    [pytest.param(source, marks=LONG if source.parent.name == "libraries" else []) for source in SOURCES],
+    ids=short_name,
+)
 def test_program(source):
     assert ": race in" not in assert_passes(build(source)).stderr
 
