@@ -112,7 +112,7 @@ def build_library(folder: Path, library: dict[str, Any], destination: Path, rele
 
     common = [*FLAGS, *library.get("flags", [])]
     if "kernels" in library:
-        common.append(f"--embed-dir={ptx_folder(folder)}")
+        common.append(f"--embed-dir={os.path.relpath(ptx_folder(folder), folder)}")
     parts = [{"sources": library["sources"]}, *library.get("variant", [])]
     jobs = [
         (
