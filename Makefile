@@ -57,15 +57,19 @@ build/rocm-%/installed:
 	$(CONDA_INSTALL) hip-runtime-amd=$*
 	touch $@
 
-build/rocm-7.2/installed: tests/support/rocm_7.py | .venv/installed
+build/rocm-7.2/installed: | .venv/installed
 	PYTHONPATH=tests $(BIN)/python -m support.rocm_7 $(@D)
 	touch $@
+
+# One of AMD's libraries for that HIP, by its name in tests/support/amd_libraries.py.
+rocm-library-%: build/rocm-7.2/installed
+	PYTHONPATH=tests $(BIN)/python -m support.amd_libraries $*
 
 build/device-libs/installed:
 	$(CONDA_INSTALL) --no-deps rocm-device-libs=6.4.3
 	touch $@
 
-workloads: setup build/rocm-6.3.3/installed test-rocm-6.0.2
+workloads: setup build/rocm-7.2/installed test-rocm-6.0.2
 	$(BIN)/python -m pytest -s -m rocm tests/libraries
 	$(BIN)/python -m pytest -s -m workload
 

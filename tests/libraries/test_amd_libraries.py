@@ -6,25 +6,19 @@ from pathlib import Path
 import pytest
 
 from support import amd_libraries
-from support.installed import from_wheel
 from support.library_headers import signatures
 from support.nvidia import ROOT
 from support.redwarp import run_program
 
 HERE = Path(__file__).parent
-KFD = ROOT / "softgpu" / "lib" / "libredwarp-softgpu-kfd.so"
-HIP = ROOT / "build" / "rocm-6.3.3" / "lib"
-FOLDER = "lib/x86_64-linux-gnu"
 
 
 @pytest.mark.workload
-@pytest.mark.parametrize("release", ["5.5", "6.4"])
+@pytest.mark.parametrize("release", amd_libraries.HEADERS)
 def test_numbers_and_prototypes_agree_with_the_headers(release):
-    hip = from_wheel("hip-6.2", "triton==3.4.0", "triton/backends/amd/include")
-    folders = [amd_libraries.headers() / "include", hip, ROOT / "interceptor" / "libraries"]
-    if release == "6.4":
-        folders.insert(0, amd_libraries.newer_system() / "include" / "rocblas")
-    found = signatures(HERE / "amd_numbers.c", *folders, folders[0] / "rocblas")
+    found = signatures(
+        HERE / "amd_numbers.c", *amd_libraries.headers(release), ROOT / "interceptor" / "libraries"
+    )
     ours = {name.removeprefix("ours_"): found[name] for name in found if name.startswith("ours_")}
     assert {"rocblas_gemm_batched_ex", "hipfftMakePlanMany64"} <= set(ours)
     assert ours == {name: found[name] for name in ours}
@@ -32,32 +26,14 @@ def test_numbers_and_prototypes_agree_with_the_headers(release):
 
 @pytest.fixture
 def on_rocm(tmp_path):
-    """Runs checks with AMD's libraries, over the emulated KFD and under the loader that they need."""
-    system, libraries = amd_libraries.newer_system() / FOLDER, tmp_path / "lib"
-    libraries.mkdir()
-    links = {
-        **{name: system / name for name in ("librocblas.so.4", "rocblas")},
-        "libhipfft.so.0": amd_libraries.headers() / FOLDER / "libhipfft.so.0",
-        "libamdhip64.so.5": HIP / "libamdhip64.so.6",
-    }
-    for name, target in links.items():
-        (libraries / name).symlink_to(target)
-    search_path = ":".join(map(str, [ROOT / "interceptor" / "lib", system, libraries, HIP]))
-    loader = [system / "ld-linux-x86-64.so.2", "--library-path", search_path, "--preload", KFD]
-    settings = {
-        "REDWARP_HIP": HIP / "libamdhip64.so.6",
-        "REDWARP_AUDIT": "0",
-        "REDWARP_ROCM_LIBRARIES": libraries,
-        "ROCBLAS_TENSILE_LIBPATH": next(system.glob("rocblas/*/library")),
-        "ROCFFT_RTC_CACHE_PATH": tmp_path / "rocfft.db",
-        "ROCFFT_RTC_PROCESS": "0",
-        "REDWARP_SOFTGPU": "gfx1100,memory=2048",
-        "LD_PRELOAD": KFD,
-    }
+    """Runs checks with one of AMD's libraries, over the emulated KFD."""
 
-    def run(*checks, env=None):
-        command = [*loader, sys.executable, HERE / "checks" / "run.py", *checks]
-        result = run_program(*command, gpu="amd", env=settings | (env or {}), text=True)
+    def run(library, *checks, card="gfx1100"):
+        amd_libraries.install(library)
+        settings = amd_libraries.environment(card) | {"ROCFFT_RTC_CACHE_PATH": tmp_path / "rocfft.db"}
+        result = run_program(
+            sys.executable, HERE / "checks" / "run.py", *checks, gpu="amd", env=settings, text=True
+        )
         assert result.returncode == 0, result.stdout + result.stderr
         return result
 
@@ -70,7 +46,7 @@ def kernels(run):
 
 @pytest.mark.rocm
 def test_products_on_rocblas(on_rocm):
-    run = on_rocm("forwarded.products", "forwarded.epilogue", "forwarded.solve")
+    run = on_rocm("rocblas", "forwarded.products", "forwarded.epilogue", "forwarded.solve")
     assert kernels(run) == {"redwarp_entrywise_f64", "redwarp_solve_c64"}
     assert "redwarp:" not in run.stderr
 
@@ -78,21 +54,21 @@ def test_products_on_rocblas(on_rocm):
 @pytest.mark.rocm
 @pytest.mark.parametrize("types", ["f16", "f16-to-f32", "bf16", "i8"])
 def test_narrow_products_on_rocblas(on_rocm, types):
-    assert kernels(on_rocm(f"forwarded.narrow_products:{types}")) == set()
+    assert kernels(on_rocm("rocblas", f"forwarded.narrow_products:{types}")) == set()
 
 
 @pytest.mark.rocm
 def test_a_narrow_result_of_rocblas_is_rounded_once(on_rocm):
-    assert kernels(on_rocm("forwarded.narrow_epilogue")) == {"redwarp_entrywise_f32"}
+    assert kernels(on_rocm("rocblas", "forwarded.narrow_epilogue")) == {"redwarp_entrywise_f32"}
 
 
 @pytest.mark.rocm
 def test_transforms_on_hipfft(on_rocm):
-    assert kernels(on_rocm("forwarded.transforms")) == set()
+    assert kernels(on_rocm("hipfft", "forwarded.transforms")) == set()
 
 
 @pytest.mark.rocm
 def test_a_card_that_rocblas_lacks_gets_our_kernels(on_rocm):
-    run = on_rocm("forwarded.products:D", env={"REDWARP_SOFTGPU": "gfx1101,memory=2048"})
+    run = on_rocm("rocblas", "forwarded.products:D", card="gfx1101")
     assert kernels(run) == {"redwarp_gemm_32_f64"}
     assert "rocBLAS has no kernels for gfx1101" in run.stderr

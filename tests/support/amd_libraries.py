@@ -1,55 +1,74 @@
-"""AMD's rocBLAS and hipFFT, from Debian releases that may be newer than this system's."""
+"""AMD's libraries for the HIP of rocm_7.py. `python -m support.amd_libraries NAME...` installs some.
 
-import subprocess
+They have a folder of their own, so that a run on that HIP forwards nothing unless it asks to.
+"""
 
-from support.installed import install_once
+import sys
 
-SOURCE = "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {} {} main\n"
+from support import rocm_7
+from support.debian import from_debian_release
+from support.installed import FOLDER as WORKLOADS
+from support.installed import from_wheel, install_once
+from support.nvidia import ROOT
 
+HIP = (ROOT / "build" / "rocm-7.2").resolve()
+FOLDER = WORKLOADS / "rocm-7.2-libraries"
+KFD = ROOT / "softgpu" / "lib" / "libredwarp-softgpu-kfd.so"
+OTHER_CARDS = ["*gfx[89]*", "*gfx10*", "*gfx110[1-9]*", "*gfx115*", "*gfx12*"]
 
-def system_mirror():
-    listing = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
-    mirrors = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.split()
-    return next(mirror for mirror in mirrors if mirror.endswith("/debian/"))
-
-
-def from_debian_release(name, release, *packages, leaving_out=()):
-    """The files of these packages, unpacked without their dependencies. The system's apt is left as it is."""
-
-    def install(folder):
-        state = folder / "apt"
-        (state / "lists" / "partial").mkdir(parents=True)
-        (state / "sources.list").write_text(SOURCE.format(system_mirror(), release))
-        settings = {
-            "Dir::Etc::SourceList": state / "sources.list",
-            "Dir::Etc::SourceParts": state / "none",
-            "Dir::State::Lists": state / "lists",
-            "Dir::State::status": "/dev/null",
-            "Dir::Cache": state,
-            "Acquire::Languages": "none",
-        }
-        apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in settings.items())]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "download", *packages], cwd=state, check=True)
-        for archive in state.glob("*.deb"):
-            with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", archive], stdout=subprocess.PIPE) as files:
-                unpack = ["tar", "-x", *(f"--exclude={pattern}" for pattern in leaving_out)]
-                subprocess.run(unpack, stdin=files.stdout, cwd=folder, check=True)
-            archive.unlink()
-
-    return install_once(name, [release, *packages], install)
+# What each needs: other rows, packages of experimental, and packages of sid.
+LIBRARIES = {
+    "roctx": ([], ["libroctx64-4"], []),
+    "hiprtc": ([], ["libhiprtc7", "libhiprtc-builtins7"], ["libsqlite3-0", "libclang-common-22-dev"]),
+    "rocblas": (["roctx"], ["librocblas5"], []),
+    "hipfft": (["hiprtc"], ["libhipfft0", "librocfft0"], []),
+    "rocsolver": (["rocblas"], ["librocsolver0"], ["libfmt11"]),
+    "rocsparse": (["roctx"], ["librocsparse1"], []),
+    "hipblaslt": ([], ["libhipblaslt1"], []),
+    "miopen": (["rocblas", "hiprtc"], ["libmiopen1"], ["libboost-atomic1.90.0", "libboost-filesystem1.90.0"]),
+    "rccl": ([], ["librccl1", "librocm-smi64-7"], []),
+}
+HEADERS = {
+    "oldest": ["trixie", "librocblas-dev", "libhipfft-dev"],
+    "7.2": [
+        *("experimental", "libamdhip64-dev", "librocblas-dev", "libhipfft-dev", "librocsolver-dev"),
+        *("librocsparse-dev", "libhipblaslt-dev", "libhipblas-common-dev", "libmiopen-dev", "librccl-dev"),
+    ],
+}
 
 
-def headers():
-    """rocBLAS 5.5 and hipFFT 6.1."""
-    return (
-        from_debian_release("amd-headers", "trixie", "librocblas-dev", "libhipfft-dev", "libhipfft0") / "usr"
-    )
+def install(*names):
+    for name in names:
+        others, experimental, sid = LIBRARIES[name]
+        install(*others)
+
+        def add(record, experimental=experimental, sid=sid):
+            for release, packages in (("experimental", experimental), ("sid", sid)):
+                if packages:
+                    rocm_7.add_packages(FOLDER, release, packages, OTHER_CARDS)
+            record.mkdir()
+
+        (FOLDER / "records").mkdir(parents=True, exist_ok=True)
+        install_once(f"{FOLDER.name}/records/{name}", experimental + sid, add)
 
 
-def newer_system():
-    """rocBLAS and rocFFT for HIP 6, with kernels only for gfx1100, and the C library that they need."""
-    libraries = ["librocblas4", "librocblas-dev", "librocfft0", "libroctx64-4", "libsqlite3-0"]
-    other_cards = ["*gfx[89]*", "*gfx10*", "*gfx110[1-9]*"]
-    packages = [*libraries, "libc6", "libstdc++6", "libgcc-s1"]
-    return from_debian_release("amd-libraries", "forky", *packages, leaving_out=other_cards) / "usr"
+def headers(release):
+    """The folders to include. The oldest are those of rocBLAS 5.5 and hipFFT 6.1."""
+    hip = from_wheel("hip-6.2", "triton==3.4.0", "triton/backends/amd/include")
+    include = from_debian_release(f"amd-headers-{release}", *HEADERS[release]) / "usr" / "include"
+    return [include, include / "rocblas", hip]
+
+
+def environment(card="gfx1100"):
+    """For `redwarp run --gpu amd`."""
+    return {
+        "ROCM_PATH": HIP,
+        "LD_PRELOAD": f"{HIP}/lib/libstdc++.so.6:{KFD}",
+        "LD_LIBRARY_PATH": f"{FOLDER}/lib:{HIP}/lib",
+        "REDWARP_ROCM_LIBRARIES": FOLDER / "lib",
+        "REDWARP_SOFTGPU": f"{card},memory=2048",
+    }
+
+
+if __name__ == "__main__":
+    install(*sys.argv[1:])

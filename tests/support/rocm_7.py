@@ -8,12 +8,14 @@ that it loads into any program. No code is changed.
 import shutil
 import struct
 import sys
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import lief
 from elftools.elf.elffile import ELFFile
 
-from support.debian import from_debian_release
+from support import debian
 
 RUNTIME = ["libamdhip64-7", "libhsa-runtime64-1", "libamd-comgr3"]
 DEPENDENCIES = [
@@ -34,6 +36,8 @@ def bind_to_older_glibc(path: Path) -> None:
     with path.open("r+b") as file:
         elf, patches, dropped = ELFFile(file), {}, set()
         needs, symbols, versions = map(elf.get_section_by_name, [".gnu.version_r", ".dynsym", ".gnu.version"])
+        if needs is None:
+            return
         start = needs["sh_offset"]
         for need, wanted in needs.iter_versions():
             wanted, place = list(wanted), start + need["vn_aux"]
@@ -56,18 +60,26 @@ def bind_to_older_glibc(path: Path) -> None:
             file.write(patch)
 
 
+def add_packages(folder: Path, release: str, packages: list[str], leaving_out: Sequence[str] = ()) -> None:
+    """The folder stands for `/usr`, with the libraries straight in its `lib`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        debian.unpack(Path(name), release, packages, ["./usr/share/doc", *leaving_out])
+        libraries = Path(name) / "usr/lib/x86_64-linux-gnu"
+        for path in libraries.glob("*.so*"):
+            if not path.is_symlink():
+                bind_to_older_glibc(path)
+        for path in [path for path in Path(name).rglob("*") if path.is_symlink() or path.is_file()]:
+            target = folder / str(path.relative_to(Path(name) / "usr")).replace("/x86_64-linux-gnu", "")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+
+
 def install(folder: Path) -> None:
     libraries = folder / "lib"
     shutil.rmtree(libraries, ignore_errors=True)
-    for unpacked in (
-        from_debian_release("hip-7", "experimental", *RUNTIME),
-        from_debian_release("hip-7-dependencies", "sid", *DEPENDENCIES),
-    ):
-        shutil.copytree(unpacked / "usr/lib/x86_64-linux-gnu", libraries, symlinks=True, dirs_exist_ok=True)
-        shutil.rmtree(unpacked)
-    for path in libraries.glob("*.so*"):
-        if not path.is_symlink():
-            bind_to_older_glibc(path)
+    add_packages(folder, "experimental", RUNTIME)
+    add_packages(folder, "sid", DEPENDENCIES)
     for name in ("libamdhip64.so.7", "libamd_comgr.so.3"):  # The libraries that they need inherit an RPATH.
         path = (libraries / name).resolve(strict=True)
         library = lief.ELF.parse(path)
