@@ -25,8 +25,24 @@ static inline bool handle_is_live(const void *handle, uint32_t mark) {
 // Gives this thread the handle's context, if it has none. False if the handle is not live.
 bool handle_attach(const void *handle, uint32_t mark);
 
-// The functions for a field of the handle. The file defines Handle, HandleStatus, LIVE_HANDLE and the
-// statuses.
+// For these macros, the file defines Handle, HandleStatus, LIVE_HANDLE and the statuses.
+
+// Makes `*handle` for this thread's context, or returns why not.
+#define CREATE_HANDLE(handle)                                                                                \
+    do {                                                                                                     \
+        ENTER();                                                                                             \
+        EXPECT(handle);                                                                                      \
+        CUcontext context_;                                                                                  \
+        REQUIRE_OR(!gpu_attach(NULL, &context_), NOT_INITIALIZED);                                           \
+        REQUIRE_OR(*handle = handle_create(LIVE_HANDLE, sizeof **handle, context_), ALLOC_FAILED);           \
+    } while (0)
+
+#define STREAM_SETTER(name, Type, field)                                                                     \
+    EXPORT HandleStatus name(Handle handle, Type stream) {                                                   \
+        REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);                                    \
+        handle->field = stream;                                                                              \
+        return SUCCESS;                                                                                      \
+    }
 #define GETTER(name, Type, field)                                                                            \
     EXPORT HandleStatus name(Handle handle, Type *value) {                                                   \
         ENTER();                                                                                             \

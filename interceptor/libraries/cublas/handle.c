@@ -13,11 +13,7 @@ int handle_use(cublasHandle_t handle) {
 }
 
 EXPORT cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
-    ENTER();
-    EXPECT(handle);
-    CUcontext context;
-    REQUIRE_OR(!gpu_attach(NULL, &context), NOT_INITIALIZED);
-    REQUIRE_OR(*handle = handle_create(LIVE_HANDLE, sizeof **handle, context), ALLOC_FAILED);
+    CREATE_HANDLE(handle);
     pthread_mutex_init(&(*handle)->lock, NULL);
     return SUCCESS;
 }

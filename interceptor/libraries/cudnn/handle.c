@@ -5,11 +5,7 @@
 typedef int HandleStatus;
 
 EXPORT int cudnnCreate(Handle *handle) {
-    ENTER();
-    EXPECT(handle);
-    CUcontext context;
-    REQUIRE_OR(!gpu_attach(NULL, &context), NOT_INITIALIZED);
-    REQUIRE_OR(*handle = handle_create(LIVE_HANDLE, sizeof **handle, context), ALLOC_FAILED);
+    CREATE_HANDLE(handle);
     return SUCCESS;
 }
 
@@ -21,12 +17,7 @@ EXPORT int cudnnDestroy(Handle handle) {
 }
 
 GETTER(cudnnGetStream, CUstream, stream)
-
-EXPORT int cudnnSetStream(Handle handle, CUstream stream) {
-    REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);
-    handle->stream = stream;
-    return SUCCESS;
-}
+STREAM_SETTER(cudnnSetStream, CUstream, stream)
 
 EXPORT void cudnnGetLastErrorString(char *message, size_t size) {
     snprintf(message, message ? size : 0, "redwarp gives the reason for a failure on standard error");

@@ -10,20 +10,16 @@ int handle_use(cusolverDnHandle_t handle) {
 }
 
 EXPORT cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle) {
-    ENTER();
-    EXPECT(handle);
-    CUcontext context;
-    REQUIRE_OR(!gpu_attach(NULL, &context), NOT_INITIALIZED);
-    CUmemoryPool pool;
+    CREATE_HANDLE(handle);
     CUmemPoolProps on_host = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                               .location.type = CU_MEM_LOCATION_TYPE_HOST};
-    REQUIRE_OR(!cuMemPoolCreate(&pool, &on_host), ALLOC_FAILED);
-    cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(uint64_t){KEPT_STAGING_BYTES});
-    if (!(*handle = handle_create(LIVE_HANDLE, sizeof **handle, context))) {
-        cuMemPoolDestroy(pool);
+    if (cuMemPoolCreate(&(*handle)->staging, &on_host)) {
+        handle_destroy(&(*handle)->base);
+        *handle = NULL;
         return ALLOC_FAILED;
     }
-    (*handle)->staging = pool;
+    cuMemPoolSetAttribute((*handle)->staging, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                          &(uint64_t){KEPT_STAGING_BYTES});
     (*handle)->deterministic_mode = DETERMINISTIC, (*handle)->math_mode = DEFAULT_MATH;
     return SUCCESS;
 }
@@ -32,12 +28,6 @@ EXPORT cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
     REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);
     cuMemPoolDestroy(handle->staging);
     handle_destroy(&handle->base);
-    return SUCCESS;
-}
-
-EXPORT cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
-    REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);
-    handle->base.stream = stream;
     return SUCCESS;
 }
 
@@ -56,6 +46,7 @@ typedef cusolverStatus_t HandleStatus;
     }
 
 GETTER(cusolverDnGetStream, cudaStream_t, base.stream)
+STREAM_SETTER(cusolverDnSetStream, cudaStream_t, base.stream)
 // These only permit. Results always have the full precision, and can be reproduced.
 MODE(cusolverDnGetDeterministicMode, cusolverDnSetDeterministicMode, cusolverDeterministicMode_t,
      deterministic_mode)

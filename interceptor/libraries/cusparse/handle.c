@@ -34,11 +34,7 @@ int handle_use(cusparseHandle_t handle) {
 }
 
 EXPORT cusparseStatus_t cusparseCreate(cusparseHandle_t *handle) {
-    ENTER();
-    EXPECT(handle);
-    CUcontext context;
-    REQUIRE_OR(!gpu_attach(NULL, &context), NOT_INITIALIZED);
-    REQUIRE_OR(*handle = handle_create(LIVE_HANDLE, sizeof **handle, context), ALLOC_FAILED);
+    CREATE_HANDLE(handle);
     return SUCCESS;
 }
 
@@ -48,15 +44,10 @@ EXPORT cusparseStatus_t cusparseDestroy(cusparseHandle_t handle) {
     return SUCCESS;
 }
 
-EXPORT cusparseStatus_t cusparseSetStream(cusparseHandle_t handle, cudaStream_t stream) {
-    REQUIRE_OR(handle_is_live(handle, LIVE_HANDLE), NOT_INITIALIZED);
-    handle->base.stream = stream;
-    return SUCCESS;
-}
-
 typedef cusparseHandle_t Handle;
 typedef cusparseStatus_t HandleStatus;
 
 GETTER(cusparseGetStream, cudaStream_t, base.stream)
+STREAM_SETTER(cusparseSetStream, cudaStream_t, base.stream)
 SETTING(cusparseGetPointerMode, cusparseSetPointerMode, cusparsePointerMode_t, pointer_mode,
         POINTER_MODE_DEVICE)
