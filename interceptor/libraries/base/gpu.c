@@ -32,6 +32,11 @@ static CUresult load(struct kernels *kernels) {
 
 CUresult gpu_launch(struct kernels *kernels, const char *name, int type, struct extent grid,
                     struct extent block, void *argument, CUstream stream) {
+    return gpu_launch_sharing(kernels, name, type, grid, block, 0, argument, stream);
+}
+
+CUresult gpu_launch_sharing(struct kernels *kernels, const char *name, int type, struct extent grid,
+                            struct extent block, unsigned shared_bytes, void *argument, CUstream stream) {
     char full_name[64];
     snprintf(full_name, sizeof full_name, "redwarp_%s_%s", name, facts_of(type).name);
     REQUIRE(grid.x <= INT32_MAX);
@@ -39,8 +44,8 @@ CUresult gpu_launch(struct kernels *kernels, const char *name, int type, struct 
     TRY(load(kernels));
     TRY(cuLibraryGetKernel(&kernel, kernels->library, full_name));
     return cuLaunchKernel((CUfunction)kernel, MAX(grid.x, 1), MAX(MIN(grid.y, MOST_BLOCKS), 1),
-                          MAX(MIN(grid.z, MOST_BLOCKS), 1), MAX(block.x, 1), MAX(block.y, 1), 1, 0, stream,
-                          &argument, NULL);
+                          MAX(MIN(grid.z, MOST_BLOCKS), 1), MAX(block.x, 1), MAX(block.y, 1), 1, shared_bytes,
+                          stream, &argument, NULL);
 }
 
 struct type_facts facts_of(int type) {

@@ -30,6 +30,9 @@ CUresult gpu_attach(CUcontext fallback, CUcontext *current);
 // Launches redwarp_NAME_TYPE, which takes one structure. Extents that are zero count as one.
 CUresult gpu_launch(struct kernels *kernels, const char *name, int type, struct extent grid,
                     struct extent block, void *argument, CUstream stream);
+// Likewise, with dynamic shared memory.
+CUresult gpu_launch_sharing(struct kernels *kernels, const char *name, int type, struct extent grid,
+                            struct extent block, unsigned shared_bytes, void *argument, CUstream stream);
 
 struct type_facts {
     const char *name;
