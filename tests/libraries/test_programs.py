@@ -45,7 +45,7 @@ def assert_launched(run, *parts):
 
 @pytest.mark.parametrize(
     ("job", "kernels"),
-    [("matmul", ["gemm_64_f32", "mma_64_f16", "gemm_32_c64"]), ("fft", ["fft_c32", "fft_filter_c64"])],
+    [("matmul", ["gemm_64_f32", "mma_64_f16", "gemm_32_c64"]), ("fft", ["fft_mixed_c32", "fft_chirp_c64"])],
 )
 def test_cupy_agrees_with_numpy(tmp_path, job, kernels):
     python, script = pythons.with_cupy(), Path(__file__).with_name("with_cupy.py")
@@ -79,7 +79,7 @@ def test_gromacs_agrees_with_its_cpu_run(tmp_path):
     mdrun = "mdrun -s topol.tpr -nt 1 -notunepme -nb {0} -pme {0} -update {0} -deffnm {0}"
     gmx(mdrun.format("cpu"))
     run = run_program(program, *mdrun.format("gpu").split(), cwd=tmp_path, timeout=3600, text=True)
-    assert_launched(run, "nbnxn_kernel", "pme_solve", "settle", "redwarp_fft_c32")
+    assert_launched(run, "nbnxn_kernel", "pme_solve", "settle", "redwarp_fft_")
     on_cpu, on_gpu = energies("cpu"), energies("gpu")
     assert on_cpu.shape == (STEPS + 1, 4)
     print("largest relative difference", np.abs(on_gpu / on_cpu - 1).max())

@@ -17,14 +17,13 @@ QUICK = {
     "level2.symv:Z level3.gemm:Z": "structured_gemv_c64 gemm_32_c64",
     "handles": "gemm_64_f32 reduce_f32",
     "lt.layouts lt.epilogues:f32 lt.gradients lt.scalars_on_the_device lt.in_a_graph": "gemm_32_f32",
-    "fft:C2C fft:R2C fft:C2R fft.packed:Z2Z fft.mistakes": "fft_c32 fft_filter_c32 fft_c64",
+    "fft:C2C fft:R2C fft:C2R fft.mistakes": "fft_c32 fft_mixed_c32 fft_chirp_c32 fft_halved_c32",
 }
 WHOLE = {
     "level1": "reduce_c64",
     "level2": "solve_c32",
     "level3": "mma_64_bf16",
     "lt": "mma_32_i8",
-    "fft": "fft_filter_c64",
 }
 
 
@@ -42,13 +41,18 @@ def test_narrow_types_without_matrix_units():
 @pytest.mark.parametrize("release", [11, 12])
 def test_older_releases_agree_with_numpy(release):
     checks = "handles.settings level3.gemm:S lt.attributes lt.mismatched_shapes lt.layouts fft.in_place:R2C"
-    assert_passes(checks, "gemm_32_f32 fft_c32", env={"CUDA_RELEASE": release})
+    assert_passes(checks, "gemm_32_f32 fft_mixed_c32", env={"CUDA_RELEASE": release})
 
 
 @pytest.mark.workload
 @pytest.mark.parametrize("checks", WHOLE)
 def test_every_type_agrees_with_numpy(checks):
     assert_passes(checks, WHOLE[checks])
+
+
+@pytest.mark.slow
+def test_every_transform_agrees_with_numpy():
+    assert_passes("fft", "fft_c32 fft_mixed_c32 fft_c64 fft_mixed_c64 fft_chirp_c64 fft_halved_c64")
 
 
 def test_beside_the_runtime():

@@ -88,7 +88,7 @@ def test_openmm_dynamics(openmm, tmp_path):
 def test_openmm_installation_test(openmm, tmp_path):
     run = assert_runs(
         *[openmm / "bin" / "python", "-m", "openmm.testInstallation"],
-        launching=["computeBondedForces", "computeNonbonded", "gridSpreadCharge", "redwarp_fft_c32"],
+        launching=["computeBondedForces", "computeNonbonded", "gridSpreadCharge", "redwarp_fft_"],
         env=openmm_settings(openmm, tmp_path),
     )
     # It exits with 0 even when a platform fails.

@@ -35,6 +35,10 @@ struct problem {
     bool is_packed;  // Only the layouts' types are given. The rest depends on whether it runs in place.
 };
 
+static inline bool is_real(const struct problem *problem) {
+    return !is_complex(problem->in.type) || !is_complex(problem->out.type);
+}
+
 struct execution {
     void *in, *out, *work;
     int direction;

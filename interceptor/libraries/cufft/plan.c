@@ -11,6 +11,7 @@ struct plan {
     bool program_gives_work;
     void *work, *own_work;
     struct hipfft_plan in_hipfft;
+    struct preparation preparation;
 };
 
 static struct numbered plans = NO_NUMBERS;
@@ -44,6 +45,7 @@ int plan_destroy(int handle) {
     TRY(plan_find(handle, &plan));
     number_withdraw(&plans, handle);
     hipfft_destroy(plan->in_hipfft);
+    release_preparation(&plan->preparation);
     free_work(plan);
     free(plan);
     return SUCCESS;
@@ -55,9 +57,14 @@ int plan_make(int handle, const struct problem *problem, size_t *work_size) {
     REQUIRE_OR(!plan->problem.rank, INVALID_PLAN);
     REQUIRE_OR(!gpu_attach(NULL, &plan->context), INTERNAL_ERROR);
     size_t bytes = work_bytes(problem);
-    hipfft_destroy(plan->in_hipfft);  // From an attempt that found no memory.
+    // An earlier attempt may have found no memory.
+    hipfft_destroy(plan->in_hipfft);
+    release_preparation(&plan->preparation);
     plan->in_hipfft = hipfft_plan(problem);
-    if (bytes && !plan->program_gives_work && !(plan->in_hipfft.handle && problem->is_packed)) {
+    bool may_be_ours = !plan->in_hipfft.handle || !problem->is_packed;
+    if (may_be_ours)
+        TRY(prepare(problem, &plan->preparation));
+    if (may_be_ours && bytes && !plan->program_gives_work) {
         REQUIRE_OR(!cuMemAlloc_v2((CUdeviceptr *)&plan->own_work, bytes), ALLOC_FAILED);
         plan->work = plan->own_work;
     }
@@ -114,7 +121,7 @@ static int run(struct plan *plan, void *in, void *out, int direction) {
     if (plan->in_hipfft.handle && (problem->is_packed || in != out))
         return hipfft_execute(plan->in_hipfft, problem, execution);
     REQUIRE_OR(plan->work || !work_bytes(problem), NO_WORKSPACE);
-    return execute(problem, execution);
+    return execute(problem, &plan->preparation, execution);
 }
 
 EXPORT int cufftXtExec(int handle, void *in, void *out, int direction) {

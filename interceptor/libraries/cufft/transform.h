@@ -1,13 +1,23 @@
-// Turns a transform into passes of our kernel, one axis after another.
+// Turns a transform into work on lines, one axis after another.
 #pragma once
 
-#include "fft.h"
+#include "schedule.h"
 
 extern const struct transform_type {
     int code, in, out;
 } transform_types[TRANSFORM_TYPES];
 
+// What our kernels need for a problem.
+struct preparation {
+    struct schedule axes[MOST_RANK];
+    CUdeviceptr tables;
+};
+
+// It waits only for its own work, and disturbs no capture.
+int prepare(const struct problem *problem, struct preparation *preparation);
+void release_preparation(struct preparation *preparation);
+
 size_t work_bytes(const struct problem *problem);
 // From the first element to the last.
 size_t input_bytes(const struct problem *problem, bool in_place);
-int execute(const struct problem *problem, struct execution execution);
+int execute(const struct problem *problem, const struct preparation *preparation, struct execution execution);

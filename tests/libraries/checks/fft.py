@@ -1,7 +1,7 @@
 """cuFFT against NumPy."""
 
 import math
-from ctypes import byref, c_int, c_size_t
+from ctypes import byref, c_int, c_size_t, c_void_p
 
 import numpy as np
 from gpu import RELEASE, Buffer, Library, captured, new_stream
@@ -82,9 +82,53 @@ def long_lines(name):
         transform.expect(target.read())
 
 
+def every_schedule(name):
+    """Each radix first, in the middle and last; large primes in every pass; columns of several passes."""
+    lines = [*range(4, 35), 2 * 17 * 19, 6 * 11 * 13, 7 * 9 * 12, 3125, 8192, 2 * 67 * 67, 4 * 5000, 2 * 2053]
+    for shape in [*((length,) for length in lines), (1280, 6), (1031, 4), (28, 36, 10), (1, 1)]:
+        transform = Transform(name, shape, 2000 // math.prod(shape) + 2)
+        plan, (source, target) = transform.packed_plan(), transform.buffers()
+        transform.execute(plan, source, target)
+        transform.expect(target.read())
+        library.Destroy(plan)
+
+
+def three_passes(name):
+    transform = Transform(name, (3 << 17,), 1)
+    source, target = transform.buffers()
+    transform.execute(transform.packed_plan(), source, target)
+    transform.expect(target.read())
+
+
+def unaligned_pairs(name):
+    """Real numbers that start between two complex ones."""
+    for length in (16, 10000):
+        transform = Transform(name, (length,), 2)
+        source = Buffer(np.append(0, transform.input).astype(transform.source.dtype))
+        target, start = transform.buffers()[1], source.address + source.initial.itemsize
+        transform.execute(transform.packed_plan(), c_void_p(start), target)
+        transform.expect(target.read())
+
+
+def planned_in_a_capture(name):
+    transform, stream = Transform(name, (131,), 2), new_stream()
+    source, target = transform.buffers()
+    plan, size = library.new("Create", kind=c_int), c_size_t()
+    library.GetSize1d(plan, 131, transform.code, 2, byref(size))
+    work = Buffer(np.zeros(size.value, np.uint8))
+    library.SetAutoAllocation(plan, 0)
+    with captured(stream) as launch:
+        library.MakePlan1d(plan, 131, transform.code, 2, byref(size))
+        library.SetWorkArea(plan, work)
+        library.SetStream(plan, stream)
+        transform.execute(plan, source, target)
+    launch()
+    transform.expect(target.read())
+
+
 def in_place(name):
     """Real rows are padded to the size of the complex ones."""
-    for shape in [(9,), (64,), (139,), (1200,), (5, 6), (3, 2, 7)]:
+    for shape in [(9,), (64,), (139,), (1200,), (10000,), (5, 6), (3, 2, 7)]:
         transform = Transform(name, shape, choose(1, 3))
         spectrum = transform.input if transform.source.is_complex else transform.output
         memory = np.zeros(spectrum.shape, np.result_type(transform.source.dtype, transform.target.dtype))
@@ -106,7 +150,7 @@ def embedded(kind, values, interleaved):
 
 
 def strided(name):
-    for shape in [(12,), (131,), (1100,), (5, 6), (3, 4, 5)]:
+    for shape in [(12,), (131,), (1100,), (10000,), (5, 6), (3, 4, 5)]:
         transform = Transform(name, shape, 3)
         source, source_layout = embedded(transform.source, transform.input, choose(False, True))
         target, target_layout = embedded(transform.target, 0 * transform.output, choose(False, True))
@@ -155,6 +199,17 @@ def half_precision(_):
     )
     library.XtExec(plan, buffer, buffer, FORWARD)
     assert_close(buffer.read().astype(np.float32).view(np.complex64), np.fft.fft(values), 4e-3)
+    reals, f16 = values.real.astype(np.float16), 2
+    signal, spectrum = Buffer(reals), Buffer(np.zeros((2, 66), np.float16))
+    for source, source_type, target, target_type in (
+        (signal, f16, spectrum, c16),
+        (spectrum, c16, signal, f16),
+    ):
+        plan, sides = library.new("Create", kind=c_int), [None, 1, 0, source_type, None, 1, 0, target_type]
+        library.XtMakePlanMany(plan, 1, np.int64([64]), *sides, 2, byref(c_size_t()), c16)
+        library.XtExec(plan, source, target, FORWARD)
+    assert_close(spectrum.read().astype(np.float32).view(np.complex64), np.fft.rfft(reals), 4e-3)
+    assert_close(signal.read().astype(np.float32), 64 * reals.astype(np.float32), 4e-3)
 
 
 def mistakes(name):
@@ -173,7 +228,10 @@ def mistakes(name):
 
 
 CHECKS = {
-    **dict.fromkeys([packed, in_place, strided], KINDS),
+    **dict.fromkeys([packed, in_place, strided, every_schedule], KINDS),
+    three_passes: ["C2C"],
+    unaligned_pairs: ["R2C", "D2Z"],
+    planned_in_a_capture: ["C2C"],
     long_lines: ["C2C", "Z2D"],
     in_place_with_two_layouts: ["R2C"],
     own_work_area_in_a_graph: ["C2C", "R2C", "Z2D"],

@@ -1,182 +1,213 @@
-// Fourier transforms. Roots of unity are computed where they are needed, so a plan holds no table.
-#include "../../base/kernels/numbers.h"
-#include "fft_pass.h"
+// Fourier transforms. A block takes some pieces of lines through their stages in shared memory.
+#include "sides.h"
 
-// The rest of the Taylor series of the cosine, or of the sine over x, from the term after x^power.
-template <int power, class Real>
-INLINE Real series(Real square) {
-    if constexpr (power >= (sizeof(Real) == 4 ? 9 : 17))
-        return 1;
-    else
-        return 1 - square * Real(1.0 / ((power + 1) * (power + 2))) * series<power + 2>(square);
+// A lambda that stayed a function would need the pass copied to local memory.
+#define INLINED __attribute__((always_inline))
+
+alignas(16) extern __attribute__((address_space(3))) char shared_bytes[];
+
+INLINE uint32_t operator/(uint32_t number, fft_divisor by) {
+    return __nvvm_mulhi_ui(2 * number, by.inverse);
 }
 
-// exp(-2 pi i k / n). Whole quarter turns are taken off in integers, which loses nothing.
-template <class Real, class Integer>
-INLINE Complex<Real> root_of_unity(Integer k, Integer n) {
-    int quarters = 4 * f32(k) / f32(n) + 0.5f;
-    Real angle = Real(4 * k - quarters * n) / Real(n) * Real(1.5707963267948966192);
-    Real cosine = series<0>(angle * angle), sine = angle * series<1>(angle * angle);
-    Complex<Real> root = quarters & 1 ? Complex<Real>{-sine, -cosine} : Complex<Real>{cosine, -sine};
-    return Real(quarters & 2 ? -1 : 1) * root;
-}
-
+// Shared memory holds the block's pieces, and then their elements.
 template <class Real>
-INLINE Complex<Real> chirp(uint64_t index, uint64_t length) {
-    return root_of_unity<Real, int64_t>(index * index % (2 * length), 2 * length);
-}
-
-// Divides numbers of at most FFT_TILE by one multiplication.
-struct Divisor {
-    unsigned value, inverse;
-
-    INLINE Divisor(unsigned divisor) : value(divisor), inverse(((1 << 20) + divisor - 1) / divisor) {
-    }
-    friend unsigned operator/(unsigned number, Divisor by) {
-        return number * by.inverse >> 20;
-    }
-    friend unsigned operator%(unsigned number, Divisor by) {
-        return number - number / by * by.value;
-    }
-};
-
-// One stage over `count` elements, which are transforms of `radix` elements each, one after another.
-template <class T>
-INLINE void run_stage(const T *from, T *to, const T *roots, unsigned count, unsigned radix, Divisor done,
-                      unsigned factor) {
-    Divisor span = radix / factor;
-    unsigned root_step = span.value / done;
-    if (factor == 4) {
-        for (unsigned work = THREAD(x); work < count / 4; work += THREADS(x)) {
-            unsigned first = work / span * radix, j = work % span, k = j % done;
-            const T *in = from + first + j;
-            T a = in[0], b = in[span.value] * roots[k * root_step];
-            T c = in[2 * span.value] * roots[2 * k * root_step],
-              d = in[3 * span.value] * roots[3 * k * root_step];
-            T *out = to + first + (j - k) * 4 + k, turned = {(b - d).im, -(b - d).re};
-            out[0] = (a + c) + (b + d), out[done.value] = (a - c) + turned;
-            out[2 * done.value] = (a + c) - (b + d), out[3 * done.value] = (a - c) - turned;
-        }
-        return;
-    }
-    // Any other factor: a thread sums one result directly.
-    Divisor whole = radix, grown = done.value * factor;
-    for (unsigned work = THREAD(x); work < count; work += THREADS(x)) {
-        unsigned position = work % whole, frequency = position % grown, advance = frequency * root_step;
-        const T *in = from + work - position + position / grown * done.value + frequency % done;
-        T sum = in[0];
-        for (unsigned r = 1, root = advance; r < factor; r++) {
-            sum = multiply_add(in[r * span.value], roots[root], sum);
-            root += advance;
-            root -= root >= radix ? radix : 0;
-        }
-        to[work] = sum;
-    }
-}
-
-// One of a block's transforms: which line it is in, and which of that line's.
-struct Piece {
-    int64_t in, out;
-    unsigned j, k;  // k is j modulo `done`.
-};
-
-INLINE Piece find_piece(const fft_pass &p, uint64_t number, uint64_t per_line) {
-    Piece piece = {0, 0, unsigned(number % per_line)};
-    piece.k = piece.j % unsigned(p.done);
-    number /= per_line;
-#pragma unroll
-    for (int axis = 0; axis < FFT_LINE_AXES; axis++) {
-        uint64_t index = axis + 1 < FFT_LINE_AXES ? number % p.line_counts[axis] : number;
-        piece.in += index * p.in.line_steps[axis], piece.out += index * p.out.line_steps[axis];
-        number /= p.line_counts[axis];
-    }
-    return piece;
-}
-
-template <class Real>
-INLINE Complex<Real> read(const fft_pass &p, Piece piece, int64_t index) {
-    bool mirrored = p.in.half && index >= p.in.count;
-    int64_t place = mirrored ? (p.in.chirp ? p.chirp_length : p.length) - index : index;
-    if (place >= p.in.count || (mirrored && place <= 0))
-        return {};
-    auto value = load<Complex<Real>>(p.in.base, p.in.type, piece.in + place * p.in.step);
-    value = conjugate_if(p.in.conjugate != mirrored, value);
-    return p.in.chirp ? value * chirp<Real>(index, p.chirp_length) : value;
-}
-
-template <class Real>
-INLINE void write(const fft_pass &p, Piece piece, int64_t index, Complex<Real> value) {
-    if (index >= p.out.count)
-        return;
-    if (p.filter)
-        value = value * in_global_memory<Complex<Real>>(p.filter)[index];
-    // After Bluestein's convolution, whose inverse transform ends here.
-    if (p.out.chirp)
-        value = conjugate_if(true, value) * chirp<Real>(index, p.chirp_length);
-    store(p.out.base, p.out.type, piece.out + index * p.out.step, conjugate_if(p.out.conjugate, value));
-}
-
-template <class Real>
-INLINE void transform(const fft_pass &p) {
+struct Block {
     using T = Complex<Real>;
-    SHARED_ARRAY(T, buffers, 2 * FFT_TILE);
-    SHARED_ARRAY(T, roots, FFT_TILE);
-    SHARED_ARRAY(Piece, pieces, FFT_THREADS);
-    Divisor radix = p.radix;
-    uint64_t per_line = unsigned(p.length) / radix.value, first = uint64_t(BLOCK(x)) * p.per_block;
-    uint64_t left = per_line * p.line_counts[0] * p.line_counts[1] * p.line_counts[2] - first;
-    Divisor own = left < unsigned(p.per_block) ? left : p.per_block;
-    unsigned count = own.value * radix.value, thread = THREAD(x);
-    if (thread < own.value)
-        pieces[thread] = find_piece(p, first + thread, per_line);
-    for (int k = thread; k < p.radix; k += THREADS(x))
-        roots[k] = root_of_unity<Real>(k, p.radix);
-    __syncthreads();
+    const fft_pass &p;
+    fft_piece *pieces = (fft_piece *)(char *)shared_bytes;
+    Shared<Real> elements = {typename Shared<Real>::Address(shared_bytes + p.per_block * sizeof(fft_piece))};
+    uint32_t own;
 
-    // Neighbouring threads go along a transform if that is contiguous, and else across the block's.
-    bool along = per_line == 1 && p.in.step == 1;
-    for (unsigned work = thread; work < count; work += THREADS(x)) {
-        unsigned which = along ? work / radix : work % own, r = along ? work % radix : work / own;
-        Piece piece = pieces[which];
-        T value = read<Real>(p, piece, piece.j + r * per_line);
-        if (p.done > 1)
-            value = value * root_of_unity<Real, int64_t>(int64_t(piece.k) * r, p.done * p.radix);
-        buffers[which * radix.value + r] = value;
+    INLINE Block(const fft_pass &p) : p(p) {
+        int64_t first = int64_t(BLOCK(x)) * p.per_block;
+        own = p.pieces - first < p.per_block ? p.pieces - first : p.per_block;
+        if (uint32_t which = THREAD(x); which < own)
+            pieces[which] = find_piece(p, first + which);
     }
-    __syncthreads();
-    unsigned current = 0;
-    for (unsigned stage = 0, done = 1; done < radix.value; done *= p.stages[stage++]) {
-        run_stage(buffers + current, buffers + (current ^ FFT_TILE), roots, count, p.radix, done,
-                  p.stages[stage]);
-        current ^= FFT_TILE;
+
+    // After a barrier, calls `use` with a piece, its first element and one of its items.
+    INLINE void share(const fft_walk &walk, auto use) const {
         __syncthreads();
+        for (uint32_t work = THREAD(x); work < walk.total; work += THREADS(x)) {
+            uint32_t slow = work / walk.fastest, fast = work - slow * walk.fastest.value;
+            uint32_t which = walk.across ? fast : slow;
+            if (which < own)
+                use(pieces[which], elements + which * p.tile.pitch, walk.across ? slow : fast);
+        }
     }
-    along = p.done == 1 && p.out.step == 1;
-    for (unsigned work = thread; work < count; work += THREADS(x)) {
-        unsigned which = along ? work / radix : work % own, r = along ? work % radix : work / own;
-        Piece piece = pieces[which];
-        write(p, piece, int64_t(piece.j - piece.k) * p.radix + piece.k + r * p.done,
-              buffers[current + which * radix.value + r]);
+
+    INLINE uint32_t place_of_input(uint32_t i) const {
+        return i + i / p.tile.run * p.tile.run_padding;
+    }
+
+    INLINE uint32_t place_of_result(uint32_t k) const {
+        return *in_global_memory<uint16_t>((const char *)p.tile.places + 2 * k);
+    }
+
+    INLINE void read_pieces() const {
+        if (p.in_access == FFT_HALVED)
+            share(p.reading, [&](const fft_piece &piece, Shared<Real> at, uint32_t k) INLINED {
+                auto [near, far] = Opposites<Real>::read(p, piece.in, k);
+                (at + place_of_input(k ? p.tile.length - k : 0)).set(far);
+                (at + place_of_input(k)).set(near);
+            });
+        else if (p.in_access == FFT_GENERAL)
+            share(p.reading, [&](const fft_piece &piece, Shared<Real> at, uint32_t i) INLINED {
+                int64_t line = piece.in - piece.in_index * p.in.step;
+                T value = read<Real>(p.in, line, piece.in_index + i * p.in_gap);
+                (at + place_of_input(i))
+                    .set(p.out_gap > 1 ? value * composed_root<Real>(p.roots, i * piece.turn) : value);
+            });
+    }
+
+    INLINE void write_pieces() const {
+        if (p.out_access == FFT_HALVED)
+            share(p.writing, [&](const fft_piece &piece, Shared<Real> at, uint32_t k) INLINED {
+                Opposites<Real>{(at + place_of_result(k)).get(),
+                                (at + place_of_result(k ? p.tile.length - k : 0)).get()}
+                    .write(p, piece.out, k);
+            });
+        else if (p.out_access == FFT_GENERAL)
+            share(p.writing, [&](const fft_piece &piece, Shared<Real> at, uint32_t k) INLINED {
+                int64_t line = piece.out - piece.out_index * p.out.step;
+                write(p.out, line, piece.out_index + k * p.out_gap, (at + place_of_result(k)).get());
+            });
+    }
+
+    template <int radix>
+    static INLINE void gather(T (&x)[radix], auto from, auto stride, Real sign) {
+#pragma unroll
+        for (int r = 0; r < radix; r++, from = from + stride)
+            x[r] = from.get(), x[r].im *= sign;
+    }
+
+    template <int radix>
+    static INLINE void scatter(const T (&x)[radix], auto to, auto stride, Real sign) {
+#pragma unroll
+        for (int r = 0; r < radix; r++, to = to + stride)
+            to.set({x[r].re, x[r].im * sign});
+    }
+
+    // A thread has one butterfly at a time, whose results take the places of its inputs.
+    template <int radix>
+    INLINE void run_in_registers(const fft_stage &stage) const {
+        bool reads = stage.done.value == 1 && p.in_access == FFT_DIRECT;
+        bool writes = !stage.twiddles && p.out_access == FFT_DIRECT;
+        share(stage.walk, [&](const fft_piece &piece, Shared<Real> at, uint32_t number) INLINED {
+            uint32_t j = number / stage.done;
+            at = at + (place_of_result(number - j * stage.done.value) + j);
+            T x[radix];
+            if (reads) {
+                int64_t step = p.in_gap * p.in.step;
+                gather(x, Global<Real>::to(p.in.base) + (piece.in + number * step), stage.butterflies * step,
+                       p.in.conjugate ? -1 : 1);
+                if (p.out_gap > 1) {
+#pragma unroll
+                    for (uint32_t r = 0, k = number * piece.turn; r < radix;
+                         r++, k += stage.butterflies * piece.turn)
+                        x[r] = x[r] * composed_root<Real>(p.roots, k);
+                }
+            } else {
+                gather(x, at, stage.stride, 1);
+            }
+            butterfly(x);
+            if (writes) {
+                int64_t step = p.out_gap * p.out.step;
+                return scatter(x, Global<Real>::to(p.out.base) + (piece.out + number * step),
+                               stage.butterflies * step, p.out.conjugate ? -1 : 1);
+            }
+            if (stage.twiddles) {
+                auto twiddles = entry_of<Real>(stage.twiddles, j * (radix - 1));
+#pragma unroll
+                for (int r = 1; r < radix; r++)
+                    x[r] = x[r] * (twiddles + (r - 1)).get();
+            }
+            scatter(x, at, stage.stride, 1);
+        });
+    }
+
+    // A thread sums one result at a time, into the other half of shared memory.
+    INLINE void run_large_prime(const fft_stage &stage, int to_other_half) {
+        share(stage.walk, [&](const fft_piece &, Shared<Real> at, uint32_t item) INLINED {
+            uint32_t number = item / stage.radix, k = item % stage.radix, j = number / stage.done;
+            at = at + (place_of_result(number - j * stage.done.value) + j);
+            T sum = at.get();
+            for (uint32_t r = 1, root = k; r < stage.radix; r++) {
+                sum =
+                    multiply_add((at + r * stage.stride).get(), entry_of<Real>(stage.roots, root).get(), sum);
+                root += root + k < stage.radix ? k : k - stage.radix;
+            }
+            if (k && stage.twiddles)
+                sum = sum * entry_of<Real>(stage.twiddles, j * (stage.radix - 1) + k - 1).get();
+            (at + to_other_half + k * stage.stride).set(sum);
+        });
+        elements = elements + to_other_half;
+    }
+};
+
+template <class Real, int... radices>
+INLINE void transform(const fft_pass &p) {
+    Block<Real> block(p);
+    block.read_pieces();
+    int to_other_half = p.per_block * p.tile.pitch;
+    for (uint32_t s = 0; s < p.tile.stage_count; s++) {
+        const fft_stage stage = p.tile.stages[s];
+        if (((stage.radix == radices && (block.template run_in_registers<radices>(stage), true)) || ...))
+            continue;
+        if constexpr (((radices % 2) || ...))
+            block.run_large_prime(stage, to_other_half), to_other_half = -to_other_half;
+    }
+    block.write_pieces();
+}
+
+// What a halved access does, for lines that take several passes. A piece is a line.
+template <class Real>
+INLINE void convert_halved(const fft_pass &p) {
+    uint32_t length = p.tile.length;
+    for (int64_t line = BLOCK(y); line < p.pieces; line += BLOCKS(y)) {
+        fft_piece piece = find_piece(p, line);
+        FOR_EACH_INDEX(index, x, length / 2 + 1) {
+            uint32_t k = index, opposite = k ? length - k : 0;
+            if (p.in_access == FFT_HALVED) {
+                auto [near, far] = Opposites<Real>::read(p, piece.in, k);
+                auto to = Global<Real>::to(p.out.base) + piece.out;
+                (to + opposite * p.out.step).set(far), (to + k * p.out.step).set(near);
+            } else {
+                auto from = Global<Real>::to(p.in.base) + piece.in;
+                Opposites<Real>{(from + k * p.in.step).get(), (from + opposite * p.in.step).get()}.write(
+                    p, piece.out, k);
+            }
+        }
     }
 }
 
-// What Bluestein's algorithm convolves with, divided by the length for the inverse transform to come.
+// exp(pi i k^2 / length), and the same on both sides of zero, divided for the inverse transform to come.
 template <class Real>
-INLINE void write_filter(const fft_pass &p) {
-    FOR_EACH_INDEX(index, x, p.length) {
-        int64_t distance = index < p.length - index ? index : p.length - index;
-        auto value = 1 / Real(p.length) * conjugate_if(true, chirp<Real>(distance, p.chirp_length));
-        in_global_memory<Complex<Real>>(p.out.base)[index] =
-            distance < p.chirp_length ? value : Complex<Real>{};
+INLINE void write_chirp(const fft_chirp &p) {
+    FOR_EACH_INDEX(index, x, p.padded) {
+        uint64_t k = index < p.padded - index ? index : p.padded - index;
+        Complex<Real> value = {};
+        if (k < p.length)
+            value = conjugate(root_of<Real>(p.roots, k * k % (2 * p.length)));
+        if (index < p.length)
+            (Global<Real>::to(p.chirp) + index).set(value);
+        (Global<Real>::to(p.filter) + index).set(1 / Real(p.padded) * value);
     }
 }
 
 #define DEFINE(T)                                                                                            \
     KERNEL redwarp_fft_##T(const fft_pass p) {                                                               \
-        transform<RealOf<T>>(p);                                                                             \
+        transform<RealOf<T>, 16, 8, 4, 2>(p);                                                                \
     }                                                                                                        \
-    KERNEL redwarp_fft_filter_##T(const fft_pass p) {                                                        \
-        write_filter<RealOf<T>>(p);                                                                          \
+    KERNEL redwarp_fft_mixed_##T(const fft_pass p) {                                                         \
+        transform<RealOf<T>, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2>(p);                                     \
+    }                                                                                                        \
+    KERNEL redwarp_fft_halved_##T(const fft_pass p) {                                                        \
+        convert_halved<RealOf<T>>(p);                                                                        \
+    }                                                                                                        \
+    KERNEL redwarp_fft_chirp_##T(const fft_chirp p) {                                                        \
+        write_chirp<RealOf<T>>(p);                                                                           \
     }
 DEFINE(c32)
 DEFINE(c64)
