@@ -14,11 +14,15 @@ from redwarp.recompile.emit.frame import Frame
 MOST_FREE_RESULTS = 128
 
 
+def keep_here(value: Value) -> None:
+    value.ir.declarations["llvm.fake.use"] = "declare void @llvm.fake.use(...)"
+    value.ir.do(f"call void (...) @llvm.fake.use({value})")
+
+
 def anchor(value: Value) -> None:
     computed = value.cast_from or value
     if computed.constant is None and computed.type in FLOAT_TYPES.values():
-        value.ir.declarations["llvm.fake.use"] = "declare void @llvm.fake.use(...)"
-        value.ir.do(f"call void (...) @llvm.fake.use({computed})")
+        keep_here(computed)
 
 
 class Anchors:

@@ -42,6 +42,18 @@ def test_a_warp_multiplies_while_the_other_of_its_wave_keeps_its_sums():
         assert Runner(gpu)(body, threads=96) == [[t + 16 * (t // 32 + 1) for t in range(96)]] * 2
 
 
+@pytest.mark.parametrize("leaving", [0, 1])
+def test_a_warp_multiplies_while_the_other_of_its_wave_has_a_last_store_to_make(leaving):
+    sums = "{%r0, %r1, %r2, %r3}"
+    body = f"""
+        mul.lo.u32 %r0, %t, %t; mov.b32 %r1, %t; mov.b32 %r2, %t; mov.b32 %r3, %t; mov.b32 %r4, 0x01010101;
+        shr.u32 %r5, %t, 5; setp.eq.u32 %p0, %r5, {leaving}; @%p0 bra last;
+        mma.sync.aligned.m16n8k16.row.col.s32.s8.s8.s32 {sums}, {{%r4, %r4}}, {{%r4}}, {sums};
+        last: emit %r0;"""
+    with open_gpu("soft:gfx942") as gpu:
+        assert Runner(gpu)(body, threads=64) == [[t * t + 16 * (t // 32 != leaving) for t in range(64)]]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["gfx1100", "gfx1201"])
 def test_a_tiled_product_costs_little_more_than_with_amds_builtins(target):

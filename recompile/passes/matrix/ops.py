@@ -35,7 +35,7 @@ def arranged(kind: Kind, layout: Layout, source_layout: Layout | None = None) ->
 
 @functools.cache
 def with_fields(kind: Kind, **chosen: str) -> Kind:
-    return kind_of(kind.form, ".".join((kind.spelling, *chosen.values())), chosen)
+    return kind_of(kind.form, ".".join((kind.spelling, *chosen.values())), {**kind.fields, **chosen})
 
 
 def product(model: Op, kind: Kind, *matrices: Items) -> Op:

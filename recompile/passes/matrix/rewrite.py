@@ -2,19 +2,37 @@
 
 from redwarp.ir.code import Routine
 from redwarp.ir.edit import merge_blocks, remove_dead_code
+from redwarp.recompile.analysis.divergence import Divergence
+from redwarp.recompile.analysis.polls import may_wait
+from redwarp.recompile.analysis.waves import is_paired
+from redwarp.recompile.analysis.whole_waves import whole_wave_blocks
 from redwarp.recompile.passes.matrix import ops
 from redwarp.recompile.passes.matrix.accumulators import Accumulators
 from redwarp.recompile.passes.matrix.loops import WholeWarp
 from redwarp.recompile.passes.matrix.operands import Operands
 from redwarp.recompile.passes.matrix.tiles import PRODUCTS, as_tiles, pair_up
 from redwarp.recompile.passes.matrix.units import UNITS, Unit
-from redwarp.recompile.program import Program
+from redwarp.recompile.passes.reconvergence import separate_sites
+from redwarp.recompile.program import Calls, Program
 
 
 def use_matrix_unit(program: Program) -> None:
     unit = UNITS.get(program.target.matrix_unit)
     if unit and any(op.operation in PRODUCTS for op in program.kernel.ops()):
         rewrite(program.kernel, unit)
+        if is_paired(program):
+            mark_whole_waves(program)
+
+
+def mark_whole_waves(program: Program) -> None:
+    """Only such a product may leave out the test for a warp that comes alone."""
+    separate_sites(program.kernel)
+    for block in whole_wave_blocks(Divergence(program, program.kernel, Calls(program).holding(may_wait))):
+        block.ops = [
+            op.beside(ops.with_fields(op.kind, wave="whole"), *op.operands) if ops.is_product(op) else op
+            for op in block.ops
+        ]
+    merge_blocks(program.kernel)
 
 
 def rewrite(routine: Routine, unit: Unit) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from redwarp.ir.code import leaves
 from redwarp.ptx.tree import Integer, Operand
+from redwarp.recompile.emit.anchors import keep_here
 from redwarp.recompile.emit.builder import (
     LLVM_TYPES,
     Cell,
@@ -31,7 +32,11 @@ def rearrange(step: Step, words: list[Value]) -> list[Value]:
         # LLVM would start a block's exchanges all at once, and spill their results.
         step.ir.call("void", "llvm.amdgcn.sched.barrier", step.ir.constant("i32", 0))
     fragment = Fragment(step.frame.lanes, source, words, target)
-    return list(map(fragment.item, first_elements(target, fragment.per_item)))
+    items = list(map(fragment.item, first_elements(target, fragment.per_item)))
+    # Or it would put off choosing between two exchanged words, and keep both.
+    for item in items if source == ACCUMULATORS else ():
+        keep_here(item)
+    return items
 
 
 @functools.cache
@@ -75,7 +80,7 @@ def multiply_tiles(step: Step, a: list[Value], b: list[Value], c: list[Value]) -
     starts = [start for word in c for start in word.bitcast(vector_of(32 // bits_of(kind), kind)).elements()]
     if kind != accumulator_kind:
         starts = [start.cast("fpext", accumulator_kind) for start in starts]
-    if isinstance(lanes, PairedWarps):
+    if isinstance(lanes, PairedWarps) and "wave" not in step:
         # The unit writes every lane, active or not, so a warp that comes alone must do without it.
         totals = Cell(ir.vector(starts))
         is_alone = wave_ballot(ir.constant("i1", True)).compare("ne", -1)
