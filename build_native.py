@@ -15,6 +15,7 @@ do. A `[defaults]` table holds what all the libraries of a file share.
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -51,6 +52,8 @@ PTX_CC = [
     ],
     *["-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers"],
 ]
+# Plain C++ has no launch bounds. A kernel's body gives them in a comment, which is moved to its head.
+BLOCK_SIZE = re.compile(r"\n\{((?:(?!\n\}).)*?)// (\.reqntid \d+)", re.DOTALL)
 
 
 def is_fresh(output: Path, inputs: list[Path]) -> bool:
@@ -93,7 +96,11 @@ def ptx_folder(folder: Path) -> Path:
 
 
 def compile_kernels(folder: Path, source: Path) -> Path:
-    return compile_if_stale([*PTX_CC, str(source)], ptx_folder(folder) / f"{source.stem}.ptx", folder)
+    ptx = compile_if_stale([*PTX_CC, str(source)], ptx_folder(folder) / f"{source.stem}.ptx", folder)
+    text, moved = BLOCK_SIZE.subn(r"\n\2\n{\1", ptx.read_text())
+    if moved:
+        ptx.write_text(text)
+    return ptx
 
 
 def matching(folder: Path, patterns: list[str]) -> list[Path]:

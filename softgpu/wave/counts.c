@@ -63,7 +63,7 @@ void count_instruction(const struct instruction *in) {
     pthread_mutex_unlock(&lock);
 }
 
-size_t take_counts(char *text, size_t capacity) {
+EXPORT size_t redwarp_softgpu_counts(char *text, size_t capacity) {
     pthread_mutex_lock(&lock);
     size_t length =
         snprintf(text, capacity, "transactions %lu\nregisters %lu\nscratch %lu\nlds %lu\nwave_size %lu\n",

@@ -13,4 +13,4 @@ void count_instruction(const struct instruction *in);
 
 // Writes a line "NAME NUMBER" for each count, and returns the length of them all. Only if that is less than
 // `capacity` is the text whole, and only then do the counts start again from zero.
-size_t take_counts(char *text, size_t capacity);
+EXPORT size_t redwarp_softgpu_counts(char *text, size_t capacity);

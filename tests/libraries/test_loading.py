@@ -182,6 +182,6 @@ def test_cublas_has_the_headers_types(tmp_path):
     subprocess.run(["g++", "-fsyntax-only", *includes, tmp_path / "both.cc"], check=True)
 
 
-def test_the_table_of_targets_with_wmma_is_the_translators():
-    listed = re.findall(r'"(\w+)"', (ROOT / "interceptor/libraries/blas/wmma_targets.def").read_text())
-    assert listed == [name for name, target in TARGETS.items() if "WMMA" in target.matrix_unit.name]
+def test_the_table_of_targets_with_matrix_units_is_the_translators():
+    listed = re.findall(r'"(\w+)"', (ROOT / "interceptor/libraries/blas/matrix_targets.def").read_text())
+    assert listed == [name for name, target in TARGETS.items() if target.matrix_unit.name != "NONE"]

@@ -10,7 +10,7 @@ from support.redwarp import run_program
 
 HERE = Path(__file__).parent
 KERNELS = {
-    "dnn_convolutions": "convolve_directly_{0} normalise_{1} fold_{1}",
+    "dnn_convolutions": "convolve_directly_{0} pack_lines_{0} normalise_{1} fold_{1}",
     "dnn_layers": "transcendental_{1} pool_gradient_{1} sample_gradients_{1} draw_mask_i8",
     "dnn_graphs": "arithmetic_{1} transcendental_{1} normalise_{1} pool_{1}",
     "dnn_sequences": "cell_{1} cell_gradient_{1} copy_sequences_{1}",
@@ -44,8 +44,9 @@ def test_the_loss_of_temporal_classification_is_that_of_every_path():
 @pytest.mark.parametrize(
     ("target", "kernel"),
     [
-        pytest.param("gfx1100", "convolve_mma_64_f16", marks=pytest.mark.slow),
+        pytest.param("gfx1100", "convolve_mma_64_f16 convolve_mma_lines_64_f16", marks=pytest.mark.slow),
         pytest.param("gfx1201", "convolve_mma_64_f16", marks=pytest.mark.workload),
+        pytest.param("gfx942", "convolve_mma_lines_64_f16", marks=pytest.mark.workload),
         pytest.param("gfx90a", "convolve_64_f16", marks=pytest.mark.workload),
     ],
 )

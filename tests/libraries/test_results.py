@@ -12,7 +12,7 @@ from support.redwarp import run_program
 # The checks, and kernels that they must have launched. Translating the others would take too long.
 QUICK = {
     "level1:S": "entrywise_f32 rotate_f32 reduce_f32 givens_f64",
-    "level2:S": "gemv_f32 structured_gemv_f32 structured_entrywise_f32 solve_f32",
+    "level2:S": "gemv_f32 transposed_gemv_f32 structured_gemv_f32 structured_entrywise_f32 solve_f32",
     "level3:S level3.gemm_ex:f16": "gemm_64_f32 mma_64_f16 structured_gemm_f32",
     "level2.symv:Z level3.gemm:Z": "structured_gemv_c64 gemm_32_c64",
     "handles": "gemm_64_f32 reduce_f32",
@@ -30,6 +30,23 @@ WHOLE = {
 @pytest.mark.parametrize("checks", QUICK)
 def test_some_types_agree_with_numpy(checks):
     assert_passes(checks, QUICK[checks])
+
+
+@pytest.mark.parametrize(
+    ("target", "types", "kernel"),
+    [
+        pytest.param("gfx1100", "f16", "mma_128_f16", marks=pytest.mark.slow),
+        pytest.param("gfx1030", "f32", "gemm_128_f32", marks=pytest.mark.slow),
+        pytest.param("gfx942", "bf16", "mma_128_bf16", marks=pytest.mark.slow),
+        pytest.param("gfx1201", "i8", "mma_128_i8", marks=pytest.mark.workload),
+        pytest.param("gfx908", "f16-to-f32", "mma_128_f16", marks=pytest.mark.workload),
+        pytest.param("gfx90a", "i8", "mma_128_i8", marks=pytest.mark.workload),
+        pytest.param("gfx90a", "f16", "gemm_128_f16", marks=pytest.mark.workload),
+        pytest.param("gfx803", "bf16", "gemm_128_bf16", marks=pytest.mark.workload),
+    ],
+)
+def test_large_tiles_on_each_kind_of_unit(target, types, kernel):
+    assert_passes(f"level3.large_tiles:{types}", kernel, gpu=f"soft:{target}")
 
 
 @pytest.mark.workload

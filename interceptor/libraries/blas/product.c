@@ -1,12 +1,17 @@
 // Chooses the kernel for a product.
 #include "product.h"
 
+#include <stdio.h>
+
 #include "../base/scratch.h"
-#include "matrix_units.h"
 #include "rocblas.h"
+#include "tiles.h"
 
 static const char gemm_ptx[] = {
 #embed "gemm.ptx" suffix(, 0)
+};
+static const char gemv_ptx[] = {
+#embed "gemv.ptx" suffix(, 0)
 };
 static const char matrices_ptx[] = {
 #embed "matrices.ptx" suffix(, 0)
@@ -15,9 +20,10 @@ static const char mma_ptx[] = {
 #embed "mma.ptx" suffix(, 0)
 };
 static struct kernels gemm_kernels = {.ptx = gemm_ptx}, mma_kernels = {.ptx = mma_ptx},
-                      matrix_kernels = {.ptx = matrices_ptx};
+                      gemv_kernels = {.ptx = gemv_ptx}, matrix_kernels = {.ptx = matrices_ptx};
 
-enum { WARP = 32, SMALL_TILE = 32, LARGE_TILE = 64, SUMS_PER_THREAD = 16, SUMS_PER_LANE = 32 };
+// Enough threads to hide the latency of a large card's memory.
+enum { WANTED_THREADS = 1 << 15 };
 
 int basic_compute_type(int compute_type) {
     switch (compute_type) {
@@ -70,12 +76,28 @@ static struct product turned(struct product p) {
     return result;
 }
 
+// The structured kernels also take the rare types, since they look at each element's type.
+static bool is_common(const struct product *p) {
+    return p->a.type != C_8I && (p->a.type != R_8I || p->d.type != R_32F);
+}
+
 static int multiply_vector(CUstream stream, struct product p) {
-    int rows = p.a.column_step == 1 ? BLOCK_THREADS / WARP : WARP;
-    return STATUS_OF(gpu_launch(&matrix_kernels, is_plain(p.a) ? "gemv" : "structured_gemv",
-                                facts_of(p.d.type).arithmetic,
-                                (struct extent){.x = divide_up(p.m, rows), .y = p.batches},
-                                (struct extent){.x = WARP, .y = BLOCK_THREADS / WARP}, &p, stream));
+    bool along_depth = p.a.column_step == 1, plain = is_plain(p.a) && p.a.type != R_8I && is_common(&p);
+    int length = plain ? WIDEST_ACCESS / facts_of(p.a.type).size : 1, lines = plain ? PATCH_LINES : 1;
+    int64_t groups = divide_up(p.m, along_depth ? lines : length);
+    int64_t patches = divide_up(p.k, along_depth ? length : lines);
+    // Threads that read next to each other must cover some whole lines of the cache.
+    int neighbours = plain ? 8 : WARP, slices = 1;
+    int most_slices = along_depth || groups < neighbours ? BLOCK_THREADS : BLOCK_THREADS / neighbours;
+    while (slices < MIN(most_slices, patches) &&
+           ((along_depth && slices < neighbours) || groups * slices < WANTED_THREADS / p.batches))
+        slices *= 2;
+    struct extent grid = {.x = divide_up(groups, BLOCK_THREADS / slices), .y = p.batches};
+    struct extent block = {.x = along_depth ? slices : BLOCK_THREADS / slices};
+    block.y = BLOCK_THREADS / block.x;
+    const char *name = !plain ? "structured_gemv" : along_depth ? "transposed_gemv" : "gemv";
+    int type = plain ? p.a.type : facts_of(p.d.type).arithmetic;
+    return STATUS_OF(gpu_launch(&gemv_kernels, name, type, grid, block, &p, stream));
 }
 
 int sum_rows(CUstream stream, struct matrix matrices, struct matrix sums, int64_t m, int64_t k,
@@ -92,20 +114,18 @@ int sum_rows(CUstream stream, struct matrix matrices, struct matrix sums, int64_
 
 static int multiply_tiles(CUstream stream, struct product p) {
     int type = p.a.type;
-    // The structured kernel also takes the rare types, since it looks at each element's type.
-    bool is_common = type != C_8I && (type != R_8I || p.d.type != R_32F);
-    bool plain = is_common && is_plain(p.a) && is_plain(p.b) && is_plain(p.d);
-    bool mma = plain && facts_of(type).size <= 2 && has_wmma(stream);
-    bool large = MIN(p.m, p.n) > SMALL_TILE && (mma || (plain && !is_complex(type) && type != R_8I));
-    const char *name = mma     ? (large ? "mma_64" : "mma_32")
-                       : plain ? (large ? "gemm_64" : "gemm_32")
-                               : "structured_gemm";
-    int tile = large ? LARGE_TILE : SMALL_TILE;
-    struct extent grid = {.y = p.batches},
-                  block = {.x = tile * tile / (mma ? SUMS_PER_LANE : SUMS_PER_THREAD)};
-    EXPECT(!__builtin_mul_overflow(divide_up(p.m, tile), divide_up(p.n, tile), &grid.x));
-    return STATUS_OF(gpu_launch(mma ? &mma_kernels : &gemm_kernels, name, plain ? type : p.d.type, grid,
-                                block, &p, stream));
+    bool plain = is_common(&p) && is_plain(p.a) && is_plain(p.b) && is_plain(p.d);
+    bool mma = plain && uses_matrix_units(stream, type);
+    bool has_one_size = !plain || is_complex(type) || (type == R_8I && !mma);
+    int side = has_one_size ? SMALL_TILE : best_tile(type, p.m, p.n, p.batches);
+    char name[32];
+    snprintf(name, sizeof name, mma ? "mma_%d" : "gemm_%d", side);
+    struct extent grid = {.y = p.batches, .z = divide_up(p.batches, MOST_BLOCKS)};
+    struct extent block = {.x = mma ? MATRIX_THREADS(side) : VECTOR_THREADS(side)};
+    EXPECT(p.k / (RUNS * VECTOR_RUN) < UINT32_MAX && grid.z <= MOST_BLOCKS);
+    EXPECT(!__builtin_mul_overflow(divide_up(p.m, side), divide_up(p.n, side), &grid.x));
+    return STATUS_OF(gpu_launch(mma ? &mma_kernels : &gemm_kernels, plain ? name : "structured_gemm",
+                                plain ? type : p.d.type, grid, block, &p, stream));
 }
 
 // So that a narrow result is rounded once, rocBLAS leaves the bare product in f32 for a kernel to finish.

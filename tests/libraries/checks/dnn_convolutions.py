@@ -87,6 +87,15 @@ def large_tiles(name):
     check(TYPES[name], plain_window(1, 2), (1, 35, 13, 16), 34)
 
 
+def lines(name):
+    """Channels, filters and batches that are worth packing: whole, padded, in groups, and for large tiles."""
+    kind = TYPES[name]
+    for order in ("first", "last"):
+        check(kind, plain_window(3, 2), (17, 64, 6, 5), 40, flips=True, order=order)
+    check(kind, seeded_window(3), (2, 128, 5, 6, 5), 128, groups=2, order=layout())
+    check(kind, plain_window(1), (16, 100, 17, 17), 99)
+
+
 def deep(name):
     """Few results with many terms each, as a filter's gradient has."""
     check(TYPES[name], plain_window(3), (3, 3, 24, 25), 4, flips=True)
@@ -147,7 +156,7 @@ def mistakes(name):
 
 
 CHECKS = {
-    **dict.fromkeys([seeded, large_tiles, deep, bias_and_activation], TYPES),
+    **dict.fromkeys([seeded, large_tiles, lines, deep, bias_and_activation], TYPES),
     in_a_graph: ["f32"],
     recommendations: ["f32"],
     mistakes: ["channels", "size", "batch"],

@@ -38,7 +38,9 @@ def apply(blas, name, head, a, values, kind):
 
 def gemv(letter):
     blas, kind = Handle(), TYPES[letter]
-    for operation, shape in itertools.product((N, T, H), [(1, 1), (70, 9), (5, 90), (0, 3), (3, 0)]):
+    for operation, shape in itertools.product(
+        (N, T, H), [(1, 1), (70, 9), (5, 90), (131, 133), (0, 3), (3, 0)]
+    ):
         blas.vary()
         a = matrix(kind, kind.draw(*shape))
         apply(blas, f"{letter}gemv_v2", [operation, *shape], a, operated(operation, a.values), kind)

@@ -103,6 +103,30 @@ def gemm_ex(name):
     blas("GemmEx", *p.arguments(lambda x: [x, x.kind.code, x.step]), compute, -1, expect=NOT_SUPPORTED)
 
 
+def large_tiles(name):
+    """A batch long enough for the largest tile, with whole and ragged edges in every direction."""
+    blas, (compute, *types) = Handle(), MIXED[name]
+    for shape, operations in [
+        ((128, 128, 192), (T, N)),
+        ((100, 124, 136), (N, T)),
+        ((101, 99, 77), (N, N)),
+        ((99, 102, 64), (T, T)),
+    ]:
+        blas.vary()
+        p = Product(blas, *types, shape, [37], operations)
+        arguments = p.arguments(lambda x: [x, x.kind.code, x.step, x.stride])
+        blas("GemmStridedBatchedEx", *arguments, 37, compute, -1)
+        p.c.expect(p.expected)
+
+
+def long_batch(_):
+    """More members than a grid has blocks along y."""
+    blas, batches = Handle(), 65537
+    p = Product(blas, S, S, S, (2, 2, 1), [batches])
+    blas("SgemmStridedBatched", *p.arguments(lambda x: [*x, x.stride]), batches)
+    p.c.expect(p.expected)
+
+
 def grouped_gemm(letter):
     blas, kind, sizes = Handle(), TYPES[letter], [2, 1, 3]
     for blas.ending, integer in [("", np.int32), ("_64", np.int64)]:
@@ -221,6 +245,8 @@ def geam_and_dgmm(letter):
 CHECKS = {
     gemm: [*TYPES, "H"],
     gemm_ex: MIXED,
+    large_tiles: ["f32", "f16", "f16-to-f32", "bf16", "i8"],
+    long_batch: ["long"],
     grouped_gemm: ["S", "D"] if RELEASE > 11 else [],
     **dict.fromkeys([trsm, trmm, symm, syrk, geam_and_dgmm], TYPES),
 }

@@ -31,15 +31,20 @@ def occupancy(registers: float, target: Target) -> int:
     return min(most_waves, per_lane // (-(-int(registers) // granule) * granule))
 
 
-def cost_of(counts: Cost, target: Target) -> Cost:
+def by_class(counts: Cost) -> Cost:
     """Takes the software GPU's counts, by mnemonic."""
-    by_class = dict.fromkeys(CLASSES, 0.0)
+    totals = dict.fromkeys(CLASSES, 0.0)
     for mnemonic, count in counts.items():
         if kind := next((kind for kind, pattern in CLASSES.items() if re.match(pattern, mnemonic)), None):
-            by_class[kind] += count
+            totals[kind] += count
+    return totals
+
+
+def cost_of(counts: Cost, target: Target) -> Cost:
+    totals = by_class(counts)
     return {
-        "instructions": int(sum(by_class.values())),
-        **{kind: int(count) for kind, count in by_class.items()},
+        "instructions": int(sum(totals.values())),
+        **{kind: int(count) for kind, count in totals.items()},
         **{name: counts[name] for name in LAUNCH_FACTS},
         "occupancy": occupancy(counts["registers"], target),
     }

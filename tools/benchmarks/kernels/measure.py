@@ -26,6 +26,13 @@ ROUNDS, LAUNCHES = 5, 10
 COUNTS_BYTES = 1 << 16
 
 
+def take_counts(software_gpu: ctypes.CDLL) -> dict[str, float]:
+    """What it has run since the last call."""
+    text = ctypes.create_string_buffer(COUNTS_BYTES)
+    software_gpu.redwarp_softgpu_counts(text, c_size_t(COUNTS_BYTES))
+    return {name: int(number) for name, number in map(str.split, text.value.decode().splitlines())}
+
+
 class Bench:
     def __init__(self, images: dict[str, str]) -> None:
         cuda = Cuda()
@@ -44,10 +51,7 @@ class Bench:
         return place
 
     def counts(self) -> dict[str, float]:
-        """What the software GPU has run since the last call."""
-        text = ctypes.create_string_buffer(COUNTS_BYTES)
-        self.hip.library.redwarp_softgpu_counts(text, c_size_t(COUNTS_BYTES))
-        return {name: int(number) for name, number in map(str.split, text.value.decode().splitlines())}
+        return take_counts(self.hip.library)
 
     def microseconds(self, launch: Callable[[], None]) -> float:
         """The wall time of a launch among others that follow each other without a pause."""

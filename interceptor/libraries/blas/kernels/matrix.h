@@ -31,6 +31,11 @@ struct View {
         return conjugate_if(of.conjugate != (mirrored && of.symmetry == HERMITIAN), value);
     }
 
+    template <class Stored>
+    INLINE Stored *address_of(int64_t row, int64_t column) const {
+        return in_global_memory<Stored>(of.base) + index_of(row + of.first_row, column + of.first_column);
+    }
+
     INLINE bool stores(int64_t row, int64_t column) const {
         return !structured || is_in_band(row + of.first_row, column + of.first_column);
     }
@@ -73,6 +78,17 @@ INLINE f32 gelu_slope(f32 x) {
     return gate + x * gate * (1 - gate) * (GELU_LINEAR + 3 * GELU_CUBIC * x * x);
 }
 
+template <class T>
+INLINE T activated(int activation, T value) {
+    if constexpr (__is_same(T, f32))
+        if (activation == GELU)
+            return value * gelu_gate(value);
+    if constexpr (!is_complex<T>)
+        if (activation == RELU && value < 0)
+            return 0;
+    return value;
+}
+
 // Does what is left of a product, once an element of a b is known.
 template <class T, bool structured>
 INLINE void finish(const product &p, int64_t batch, int64_t row, int64_t column, T sum) {
@@ -86,17 +102,12 @@ INLINE void finish(const product &p, int64_t batch, int64_t row, int64_t column,
         if (p.bias.base)
             value = value + View<T, false>(p.bias, batch).get(row, column);
         if constexpr (__is_same(T, f32)) {
-            if (p.activation == GELU) {
-                if (p.before_activation.base)
-                    View<T, false>(p.before_activation, batch).set(row, column, value);
-                value *= gelu_gate(value);
-            } else if (p.activation == GELU_GRADIENT) {
+            if (p.activation == GELU && p.before_activation.base)
+                View<T, false>(p.before_activation, batch).set(row, column, value);
+            else if (p.activation == GELU_GRADIENT)
                 value *= gelu_slope(View<T, false>(p.before_activation, batch).get(row, column));
-            }
         }
-        if constexpr (!is_complex<T>)
-            if (p.activation == RELU && value < 0)
-                value = 0;
+        value = activated(p.activation, value);
     }
     d.set(row, column, value);
 }

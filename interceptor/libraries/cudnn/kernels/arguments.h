@@ -115,7 +115,7 @@ struct folding {
     bool takes_root;
 };
 
-enum { DIGITS = 1 + SPATIAL_AXES, VECTOR_RUN = 4, MATRIX_RUN = 8 };
+enum { DIGITS = 1 + SPATIAL_AXES };
 
 // One digit of a row's number or of a depth's. `other_step` is the result's for a row, and b's for a depth.
 struct digit {
@@ -131,12 +131,23 @@ struct contraction {
     const void *a, *b;
     struct operand result;
     struct digit rows[DIGITS], depths[DIGITS];
+    struct divider row_tiles, column_tiles;  // The digits of a block's number, below its group.
     int32_t starts[DIGITS];
     uint32_t extents[DIGITS];
     int64_t b_column_step, result_column_step, result_slice_step;
     int64_t a_group_step, b_group_step, result_group_step;
     uint32_t m, n, groups, first_depths, runs, runs_in_slice;
     bool reads_along_rows, writes_along_rows, groups_first;
+    bool stores_plainly;  // The result has the factors' type, and no beta.
+};
+
+// Copies a tensor so that one axis lies in memory with no gaps, as lines that end in zeros.
+struct line_packing {
+    const void *from;
+    void *to;
+    struct digit others[DIGITS];  // Of a line's number, with the steps of the source and of the copy.
+    int64_t step;
+    uint32_t lines, size;
 };
 
 enum pooling_mode { LARGEST_OR_NOTHING, LARGEST_OR_ZERO, MEAN_WITH_PADDING, MEAN_WITHOUT_PADDING };

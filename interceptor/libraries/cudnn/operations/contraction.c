@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "../../blas/matrix_units.h"
+#include "../../blas/tiles.h"
 #include "elementwise.h"
 
 static const char convolution_ptx[] = {
@@ -10,7 +10,7 @@ static const char convolution_ptx[] = {
 };
 static struct kernels kernels = {.ptx = convolution_ptx};
 
-enum { SMALL_TILE = 32, LARGE_TILE = 64, SUMS_PER_THREAD = 16, SUMS_PER_LANE = 32, MOST_DIRECT_COLUMNS = 2 };
+enum { MOST_DIRECT_COLUMNS = 2 };
 // A deep product with few results, such as a filter's gradient, is cut into slices to fill the card.
 enum { WANTED_BLOCKS = 256, LEAST_DEPTH_IN_SLICE = 512 };
 
@@ -64,6 +64,12 @@ static void *offset_data(struct tensor tensor, int64_t offset) {
     return (void *)((uintptr_t)tensor.data + offset * facts_of(tensor.type).size);
 }
 
+static bool lies_in_lines(const struct gathered_product *p) {
+    struct span depth = p->coordinates[0].depth;
+    return depth.a_step == 1 && depth.other_step == 1 &&
+           depth.size % LINE_STEP(facts_of(p->a.type).size) == 0;
+}
+
 static int launch(struct job *job, const struct gathered_product *p, struct extent grid, int tile) {
     struct contraction c = {.b_column_step = p->columns.b_step,
                             .result_column_step = p->columns.result_step,
@@ -83,15 +89,21 @@ static int launch(struct job *job, const struct gathered_product *p, struct exte
     c.result.data = offset_data(p->result, p->result_offset);
     for (int i = 0; i < DIGITS; i++)
         c.m *= p->coordinates[i].row.size;
-    bool mma = tile && facts_of(p->a.type).size == 2 && has_wmma(job->stream);
-    order_digits(&c, p->coordinates, mma ? MATRIX_RUN : VECTOR_RUN);
-    c.runs_in_slice = divide_up(c.runs, grid.z), c.result_slice_step = (int64_t)c.m * c.n * c.groups;
+    int size = facts_of(p->a.type).size;
+    bool mma = tile && uses_matrix_units(job->stream, p->a.type);
+    bool by_lines = tile > SMALL_TILE && lies_in_lines(p);
+    order_digits(&c, p->coordinates, mma ? WIDEST_ACCESS / size : VECTOR_RUN);
+    c.reads_along_rows &= !by_lines;
+    c.runs_in_slice = align_up(divide_up(c.runs, grid.z), RUNS);
+    c.result_slice_step = (int64_t)c.m * c.n * c.groups;
+    c.stores_plainly = c.result.type == p->a.type && !c.result.beta;
     if (!tile)
         return job_launch(job, &kernels, "convolve_directly", p->a.type, grid, THREADS_IN_BLOCK, &c);
+    c.row_tiles = divider_of(divide_up(c.m, tile)), c.column_tiles = divider_of(divide_up(c.n, tile));
     char name[32];
-    snprintf(name, sizeof name, "convolve%s_%d", mma ? "_mma" : "", tile);
-    return job_launch(job, &kernels, name, p->a.type, grid,
-                      tile * tile / (mma ? SUMS_PER_LANE : SUMS_PER_THREAD), &c);
+    snprintf(name, sizeof name, "convolve%s%s_%d", mma ? "_mma" : "", by_lines ? "_lines" : "", tile);
+    return job_launch(job, &kernels, name, p->a.type, grid, mma ? MATRIX_THREADS(tile) : VECTOR_THREADS(tile),
+                      &c);
 }
 
 // Each slice's sums go to a temporary, and a reduction adds them, in the same order every time.
@@ -118,10 +130,41 @@ int contract(struct job *job, struct gathered_product p) {
         m *= p.coordinates[i].row.size, depth *= p.coordinates[i].depth.size;
     if (m > INT32_MAX || depth > INT32_MAX)
         return UNSUPPORTED("2^31 places or more in one channel of a batch, or in one filter");
-    int tile = n <= MOST_DIRECT_COLUMNS ? 0 : MIN(m, n) > SMALL_TILE ? LARGE_TILE : SMALL_TILE;
+    int64_t most_slices = MAX(depth / LEAST_DEPTH_IN_SLICE, 1);
+    int tile = n <= MOST_DIRECT_COLUMNS ? 0 : best_tile(p.a.type, m, n, p.groups.size * most_slices);
+    tile = lies_in_lines(&p) ? tile : MIN(tile, MEDIUM_TILE);
     struct extent grid = {divide_up(m * p.groups.size, THREADS_IN_BLOCK), n};
     if (tile)
-        grid = (struct extent){divide_up(m, tile) * divide_up(n, tile), p.groups.size};
-    grid.z = MAX(MIN(WANTED_BLOCKS / (grid.x * grid.y), depth / LEAST_DEPTH_IN_SLICE), 1);
+        grid = (struct extent){divide_up(m, tile) * divide_up(n, tile) * p.groups.size, 1};
+    int wanted_blocks = tile == LARGE_TILE ? WANTED_BLOCKS / 4 : WANTED_BLOCKS;
+    grid.z = MAX(MIN(wanted_blocks / (grid.x * grid.y), most_slices), 1);
     return grid.z > 1 ? launch_slices(job, p, grid, tile) : launch(job, &p, grid, tile);
+}
+
+int pack_lines(struct job *job, struct tensor *tensor, int axis) {
+    int64_t step = LINE_STEP(facts_of(tensor->type).size);
+    if (tensor->steps[axis] == 1 && tensor->sizes[axis] % step == 0)
+        return SUCCESS;
+    struct operand source;
+    TRY(operand_of(job, *tensor, arithmetic_of(*tensor), &source));
+    struct tensor packed = *tensor;
+    packed.sizes[axis] = align_up(packed.sizes[axis], step), packed.steps[axis] = -1;
+    packed = temporary(job, packed, packed.type);
+    struct line_packing p = {.from = source.data,
+                             .to = packed.data,
+                             .step = tensor->steps[axis],
+                             .lines = elements_of(packed) / packed.sizes[axis],
+                             .size = tensor->sizes[axis]};
+    for (int i = 0; i < DIGITS; i++) {
+        int a = i + (i >= axis);
+        struct span other = {1};
+        if (a < packed.rank)
+            other = (struct span){packed.sizes[a], tensor->steps[a], packed.steps[a]};
+        p.others[i] = digit_of(other, 1, 0);
+    }
+    qsort(p.others, DIGITS, sizeof *p.others, by_spacing);
+    *tensor = packed;
+    struct extent grid = {divide_up(p.lines, THREADS_IN_BLOCK)};
+    grid.y = MIN(divide_up(WANTED_BLOCKS / 2, grid.x), packed.sizes[axis] / step);
+    return job_launch(job, &kernels, "pack_lines", packed.type, grid, THREADS_IN_BLOCK, &p);
 }

@@ -24,3 +24,6 @@ struct gathered_product {
 };
 
 int contract(struct job *job, struct gathered_product product);
+// Replaces a factor by a copy for the fastest kernels, unless it suits them already. In the copy, the axis is
+// the innermost, and zeros fill it up to whole steps.
+int pack_lines(struct job *job, struct tensor *tensor, int axis);

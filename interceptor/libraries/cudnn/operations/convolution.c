@@ -1,6 +1,7 @@
 // Writes each direction as a product: of pixels by filters, of pixels by channels, and of taps by filters.
 #include "convolution.h"
 
+#include "../../blas/kernels/tiling.h"
 #include "contraction.h"
 #include "elementwise.h"
 
@@ -109,6 +110,20 @@ static int gather_from_y(struct job *job, const struct convolution *c, int64_t g
     return gather_phases(job, c, p, 0);
 }
 
+// The depth's first index is the channel, the filter or the batch. Copies that lie along it pay for
+// themselves if their tiles are wide, and if their zeros do not outweigh the rest.
+static int pack_factors(struct job *job, enum direction direction, struct tensor *a, struct tensor *b,
+                        int64_t groups) {
+    int a_axis = direction == TO_FILTER ? BATCH : CHANNEL, b_axis = direction == FORWARD ? CHANNEL : BATCH;
+    int64_t step = LINE_STEP(facts_of(a->type).size), depth_groups = direction == TO_FILTER ? 1 : groups;
+    int64_t depth = a->sizes[a_axis] / depth_groups;
+    int64_t columns = b->sizes[!b_axis] / (direction == TO_DATA ? 1 : groups);
+    if (columns <= SMALL_TILE || 2 * depth < step || (depth_groups > 1 && depth % step) ||
+        MAX(elements_of(*a), elements_of(*b)) > INT32_MAX / 2)
+        return SUCCESS;
+    return pack_lines(job, a, a_axis) ?: pack_lines(job, b, b_axis);
+}
+
 int convolve(struct job *job, struct convolution c) {
     struct tensor expected_y;
     TRY(convolved_shape(c.window, c.x, c.w, &expected_y));
@@ -123,5 +138,6 @@ int convolve(struct job *job, struct convolution c) {
         TRY(convert_to(job, a, arithmetic_of(*a)));
         TRY(convert_to(job, b, arithmetic_of(*a)));
     }
+    TRY(pack_factors(job, c.direction, a, b, groups));
     return c.direction == TO_DATA ? gather_from_y(job, &c, groups) : gather_from_x(job, &c, groups);
 }
