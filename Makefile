@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := ptx ir sass recompile cache softgpu interceptor daemon tools
 
-.PHONY: setup demo test test-slow test-rocm forget-rocm-cache format lint workloads benchmarks fuzz clean
+.PHONY: setup demo test test-slow test-rocm forget-rocm-cache format lint workloads benchmarks benchmark-libraries fuzz clean
 
 setup: .venv/installed
 	@$(BIN)/python build_native.py
@@ -73,13 +73,16 @@ workloads: setup build/rocm-7.2/installed test-rocm-6.0.2
 	$(BIN)/python -m pytest -s -m rocm tests/libraries
 	$(BIN)/python -m pytest -s -m workload
 
-benchmarks: setup
+benchmarks: setup benchmark-libraries
 	$(BIN)/python -m redwarp.tools.benchmarks.startup
 	$(BIN)/python -m redwarp.tools.benchmarks.parsing
 	$(BIN)/python -m redwarp.tools.benchmarks.service
 	$(BIN)/python -m redwarp.tools.benchmarks.interpreter
 	$(BIN)/redwarp run --gpu soft:gfx1100 -- $(BIN)/python -m redwarp.tools.benchmarks.matrices gfx1100
 	$(BIN)/redwarp run --gpu soft:gfx1201 -- $(BIN)/python -m redwarp.tools.benchmarks.matrices gfx1201
+
+benchmark-libraries: setup build/rocm-7.2/installed
+	$(BIN)/python -m pytest -q -s -m workload tests/libraries/test_costs.py
 
 FUZZ_SECONDS ?= 900
 fuzz: .venv/installed
