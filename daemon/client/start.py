@@ -19,10 +19,11 @@ PAUSE_SECONDS = 0.01
 START_SECONDS = 60
 
 
-def _spawn(listening: socket.socket, log: Path) -> None:
+def spawn(listening: socket.socket) -> None:
     """The daemon inherits the socket, so clients can queue up while it starts."""
     import subprocess
 
+    log = places.log_path(Path(listening.getsockname()))
     with open(log, "a+b") as output:
         os.fchmod(output.fileno(), 0o600)  # whatever the umask
         start = output.tell()
@@ -84,7 +85,7 @@ def ensure_daemon() -> Path:
                 raise
         if listening := listener.claim(places.private_socket()):
             with listening:
-                _spawn(listening, places.log_path(places.private_socket()))
+                spawn(listening)
         time.sleep(PAUSE_SECONDS * attempt)
     raise NoDaemon(f"no daemon stays listening at {places.private_socket()}")
 

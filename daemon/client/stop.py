@@ -24,7 +24,7 @@ def _wait_for_close(connection: Link) -> None:
         connection.wake()
 
 
-def _stop_at(path: Path) -> bool:
+def _stop_at(path: Path, asks_again: bool = True) -> bool:
     connection = link.connect(path)
     if not connection:
         return False
@@ -35,6 +35,10 @@ def _stop_at(path: Path) -> bool:
             if not connection.kill():
                 raise
             pid = frames.peer(connection)[0]
+        except ConnectionError:  # It was leaving anyway, and may have a successor.
+            if asks_again:
+                _stop_at(path, asks_again=False)
+            return True
         with contextlib.suppress(ConnectionError):
             _wait_for_close(connection)
         process, deadline = psutil.Process(pid), time.monotonic() + EXIT_SECONDS

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -25,10 +24,6 @@ def main() -> None:
         os._exit(0)
     os.chdir("/")
     server.run()
-    if server.needs_successor():
-        # In a new process, since this one holds the old code.
-        start = [sys.executable, "-P", "-m", "redwarp.daemon.start"]
-        subprocess.call(start, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     log = places.log_path(path)
     with contextlib.suppress(OSError):
         if not log.stat().st_size and not path.exists():

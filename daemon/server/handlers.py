@@ -55,6 +55,7 @@ class Handlers:
         self._connections = connections
         self._retire = retire
         self.ending = threading.Event()
+        self.is_told_to_stop = False
         self.upgrades = UpgradeMonitor(setup.settings)
         self.settings, sources, problems = settings.read(setup.settings)
         self._store = Store(setup.cache, self.settings.cache_size)
@@ -131,6 +132,7 @@ class Handlers:
     def _stop(self, _request: Request, connection: Connection) -> bytes:
         if _viewer(connection) is not None:
             raise RedwarpError("only root may stop the system's service")
+        self.is_told_to_stop = True
         self._retire()
         return frames.u32(os.getpid())
 

@@ -12,6 +12,7 @@ import time
 from queue import SimpleQueue
 
 from redwarp import __version__
+from redwarp.daemon.client.start import spawn
 from redwarp.daemon.jobs.upgrades import Outdated
 from redwarp.daemon.protocol import frames, listener
 from redwarp.daemon.protocol.frames import Kind, OtherVersion, ProtocolError, Reply, Request, Status
@@ -67,15 +68,26 @@ class Server:
         finally:
             self._drain()
 
-    def needs_successor(self) -> bool:
+    def _needs_successor(self) -> bool:
         """No client may come to start one, and the folders would go unwatched."""
-        return bool(self._settings.watch) and not self._signals and self._handlers.upgrades.is_outdated
+        if self._signals or self._handlers.is_told_to_stop or self._setup.kind != "private":
+            return False
+        return bool(self._settings.watch) and self._handlers.upgrades.is_outdated
+
+    def _give_up_socket(self) -> None:
+        # A successor inherits it at once, so that `daemon stop` never finds it unattended.
+        try:
+            if self._needs_successor():
+                spawn(self._listening)
+        except (RedwarpError, OSError) as error:
+            log.error("no daemon takes over: %s", error)
+        listener.release(self._listening)
 
     def _drain(self) -> None:
         self._retiring.set()
         self._notifier.send("STOPPING=1")
         if not self._is_activated:
-            listener.release(self._listening)
+            self._give_up_socket()
         deadline = time.monotonic() + self._settings.drain_seconds
         while self._connections.is_any_busy() and self._signals < 2 and time.monotonic() < deadline:
             time.sleep(0.01)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,11 +10,12 @@ from redwarp.cache.store import Store
 from redwarp.daemon.client.precompile import precompile
 from redwarp.daemon.client.requests import daemon_status
 from redwarp.daemon.client.start import ensure_daemon
+from redwarp.daemon.client.stop import stop_daemons
 from redwarp.errors import RedwarpError
 from redwarp.tools.commands.cache.request import ask_cache
 from support import samples
-from support.caches import watched_compiler
-from support.waiting import wait_until
+from support.caches import fetch, watched_compiler
+from support.waiting import has_ended, wait_until
 
 
 def test_each_step_is_told_once_even_if_the_daemon_dies(empty_cache, tmp_path, monkeypatch):
@@ -87,3 +89,27 @@ def test_folders_are_still_watched_after_the_settings_are_edited(empty_cache, tm
     store = Store(empty_cache)
     wait_until(lambda: any(b"\x7fELF" in store.get(key).payload for key in store.files))
     assert [entry["target"] for entry in ask_cache("list")["entries"]] == ["gfx1030"]
+
+
+@pytest.mark.slow
+def test_stopping_while_an_outdated_watcher_drains_leaves_no_daemon(empty_cache, tmp_path, monkeypatch):
+    (tmp_path / "software").mkdir()
+    settings, gate = tmp_path / "settings.toml", tmp_path / "gate"
+    settings.write_text(f'watch = ["{tmp_path}/software"]\nwatch_seconds = 0.1')
+    monkeypatch.setenv("REDWARP_SETTINGS", str(settings))
+    watched_compiler(tmp_path, monkeypatch, f"touch {gate}; while [ -e {gate} ]; do sleep 0.05; done")
+    path = ensure_daemon()
+    old = daemon_status()["pid"]
+    with ThreadPoolExecutor() as threads:
+        try:
+            reply = threads.submit(fetch)
+            wait_until(gate.exists)
+            settings.write_text(settings.read_text() + "\nworkers = 1")
+            daemon_status()  # The old daemon now knows that it is outdated.
+            assert stop_daemons()
+            assert not has_ended(old)
+        finally:
+            gate.unlink(missing_ok=True)
+        assert reply.result()[0]
+    wait_until(lambda: has_ended(old))
+    assert not path.exists()
