@@ -2,6 +2,7 @@
 // start a second one in every process.
 #pragma once
 
+#include <asm/errno.h>
 #include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,6 +19,18 @@ static inline long system_call(long number, const void *first, const void *secon
                      : "a"(number), "D"(first), "S"(second), "d"(third)
                      : "rcx", "r11", "memory");
     return result;
+}
+
+// The kernel copies the set of signals before it refuses the action, so this changes nothing.
+static inline bool is_readable(const void *address) {
+    long result;
+    register long set_bytes __asm__("r10") = sizeof(long);
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"((long)SYS_rt_sigprocmask), "D"(-1L), "S"((size_t)address & -sizeof(long)), "d"(0L),
+                       "r"(set_bytes)
+                     : "rcx", "r11", "memory");
+    return result != -EFAULT;
 }
 
 static inline bool read_link(const char *path, char target[PATH_MAX]) {

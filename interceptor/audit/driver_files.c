@@ -5,7 +5,6 @@
 // programs that are built with -fno-plt, as conda's and Arch's Python are.
 #include "driver_files.h"
 
-#include <asm/errno.h>
 #include <linux/fcntl.h>
 #include <linux/memfd.h>
 
@@ -45,11 +44,10 @@ static long call(Function *function, const long arguments[MOST_ARGUMENTS]) {
     return function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
 }
 
-// What stands for the file as far as its kind and permissions go. Null for any other path, and for an address
-// at which no program has memory.
+// What stands for the file as far as its kind and permissions go. Null for any other path.
 static const char *likeness_of(long address) {
     const char *path = (const char *)address;
-    if (address < PAGE_BYTES)
+    if (!path)
         return NULL;
     for (size_t i = 0; i < sizeof devices / sizeof *devices; i++)
         if (is_same(devices[i], path))
@@ -69,8 +67,22 @@ static long look(Function *function, int path_index, long *arguments) {
     return call(function, arguments);
 }
 
+// As far as a comparison with the longest of our paths goes. The kernel tells the program of the rest.
+static bool can_compare(const char *path) {
+    if ((size_t)path < PAGE_BYTES)
+        return false;
+    for (size_t i = 0; i < sizeof VERSION_FILE; i++) {
+        if ((!i || (size_t)(path + i) % PAGE_BYTES == 0) && !is_readable(path + i))
+            return false;
+        if (!path[i])
+            break;
+    }
+    return true;
+}
+
 static bool needs_stand_in(long path) {
-    return likeness_of(path) && system_call(SYS_access, (void *)path, NULL, 0) == -ENOENT;
+    return can_compare((const char *)path) && likeness_of(path) &&
+           system_call(SYS_access, (void *)path, NULL, 0) == -ENOENT;
 }
 
 // Returns a descriptor, and leaves the lowest one free for the program's call.

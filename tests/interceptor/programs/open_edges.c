@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,7 +59,20 @@ static void *cancel_self(void *unused) {
   return unused;
 }
 
+// The last path ends with its page, and the one before runs off it.
+static void open_stray_paths(void) {
+  char *page = mmap(NULL, 8192, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+       *end = page + 4096;
+  mprotect(end, 4096, PROT_NONE);
+  describe("", open(end, O_RDONLY));
+  describe("", openat(AT_FDCWD, (char *)-8, O_RDONLY));
+  describe("", open(memcpy(end - 7, "/dev/nv", 7), O_RDONLY));
+  describe("", open(strcpy(end - 13, "/dev/nvidia0"), O_RDONLY));
+}
+
 int main(void) {
+  open_stray_paths();
   describe(VERSION, open(VERSION, O_RDONLY | O_NOFOLLOW));
   describe("/dev/nvidia0", open("/dev/nvidia0", O_RDWR | O_CREAT, 0600));
   describe("/dev/nvidiactl", creat("/dev/nvidiactl", 0600));
