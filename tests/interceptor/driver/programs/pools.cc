@@ -107,6 +107,23 @@ CASE(two_devices_share_a_pool_on_request) {
     OK(cuMemFreeAsync(data, nullptr));
 }
 
+CASE(two_devices_each_make_the_hosts_pool_shrink) {
+    CUmemLocation host = {CU_MEM_LOCATION_TYPE_HOST_NUMA, 0};
+    CUmemoryPool pool = GET(CUmemoryPool, cuMemGetDefaultMemPool(&out, &host, CU_MEM_ALLOCATION_TYPE_PINNED));
+    CUstream first = GET(CUstream, cuStreamCreate(&out, CU_STREAM_NON_BLOCKING));
+    new_context(1);
+    CUdeviceptr data = GET(CUdeviceptr, cuMemAllocFromPoolAsync(&out, 4, pool, nullptr));
+    OK(cuMemFreeAsync(data, nullptr));
+    Gate gate(first);
+    OK(cuCtxSynchronize());  // It must not wait for the first device.
+    gate.open();
+    while (cuStreamQuery(first) == CUDA_ERROR_NOT_READY) {
+    }
+    CHECK(POOL_BYTES(pool, RESERVED_MEM_CURRENT) > 0);
+    OK(cuCtxSynchronize());
+    CHECK(POOL_BYTES(pool, RESERVED_MEM_CURRENT) == 0);
+}
+
 CASE(physical_memory_is_mapped_into_a_reserved_range) {
     CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED};
     properties.location = device_0;
