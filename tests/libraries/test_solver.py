@@ -44,7 +44,9 @@ def run_script(script, gpu=GPU, **variables):
     [
         ("factors.lu_solve:S factors.cholesky:Z spectra.symmetric:C spectra.gesvdj_batched:D", "", 13),
         pytest.param("factors:S spectra:Z solver_handles", "gather_i32", 13, marks=pytest.mark.slow),
-        pytest.param("batched.lu:S batched.qr:S", "lu_f32 qr_f32", 13, marks=pytest.mark.slow),
+        pytest.param(
+            "batched.lu:S batched.qr:S batched.bad_pivots:S", "lu_f32 qr_f32", 13, marks=pytest.mark.slow
+        ),
         pytest.param("factors spectra", "gather_i32", 13, marks=pytest.mark.workload),
         pytest.param(
             "batched", "lu_c64 qr_c32 swap_rows_f64 start_inverse_f32", 13, marks=pytest.mark.workload

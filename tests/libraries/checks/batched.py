@@ -16,6 +16,7 @@ from cusolver import (
     result,
     room,
 )
+from gpu import Buffer
 from operands import H, N, T, matrix, operated, vector
 
 # How many matrices, and their order.
@@ -74,6 +75,20 @@ def solve_and_invert(letter):
         blas(f"{letter}getriBatched", n, *pointed(a), pivots, *pointed(inverse), infos, count)
         inverse.expect(np.linalg.inv(a.values))
         assert_infos(infos, *[0] * count)
+
+
+def bad_pivots(letter):
+    """Only the members with a pivot outside the matrix lose their results."""
+    blas, kind = Handle(), TYPES[letter]
+    a, pivots = matrix(kind, np.stack([2 * np.eye(3)] * 3)), Buffer(np.int32([1, 0, 3, 1, 2, 3, 1, 2, 4]))
+    kept = np.array([np.nan, 1, np.nan])[:, None, None]
+    for operation in (N, T):
+        b = matrix(kind, kind.draw(3, 3, 2))
+        blas(f"{letter}getrsBatched", operation, 3, 2, *pointed(a), pivots, *pointed(b), byref(c_int()), 3)
+        b.expect(kept * b.values / 2)
+    inverse = room(kind, 3, 3, 3)
+    blas(f"{letter}getriBatched", 3, *pointed(a), pivots, *pointed(inverse), integers(3), 3)
+    inverse.expect(kept * np.eye(3) / 2)
 
 
 def qr(letter):
@@ -164,6 +179,6 @@ def mistakes(_):
 
 
 CHECKS = {
-    **dict.fromkeys([lu, solve_and_invert, qr, least_squares, singular, extremes], TYPES),
+    **dict.fromkeys([lu, solve_and_invert, bad_pivots, qr, least_squares, singular, extremes], TYPES),
     mistakes: [""],
 }

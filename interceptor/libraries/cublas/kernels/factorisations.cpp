@@ -127,7 +127,8 @@ INLINE void lu(const factorisation &f) {
     }
 }
 
-// Exchanges the rows of b as the pivots say, or backwards to undo that.
+// Exchanges the rows of b as the pivots say, or backwards to undo that. The call has returned by now, so a
+// pivot that names no row can only spoil the whole result.
 template <class T>
 INLINE void swap_rows(const factorisation &f) {
     FOR_EACH_MEMBER(member, f) {
@@ -136,8 +137,12 @@ INLINE void swap_rows(const factorisation &f) {
             for (int step = 0; step < f.n; step++) {
                 int k = f.backwards ? f.n - 1 - step : step;
                 unsigned row = in_global_memory<int>(f.pivots)[member * f.n + k] - 1u;
-                if (row < unsigned(f.n))
-                    exchange(b(k, j), b(row, j));
+                if (row >= unsigned(f.n)) {
+                    for (int i = 0; i < f.n; i++)
+                        b(i, j) = RealOf<T>(__builtin_nanf("")) * T{1};
+                    break;
+                }
+                exchange(b(k, j), b(row, j));
             }
     }
 }
