@@ -12,7 +12,7 @@ HERE = Path(__file__).parent
 KERNELS = {
     "dnn_convolutions": "convolve_directly_{0} pack_lines_{0} normalise_{1} fold_{1}",
     "dnn_layers": "transcendental_{1} pool_gradient_{1} sample_gradients_{1} draw_mask_i8",
-    "dnn_graphs": "arithmetic_{1} transcendental_{1} normalise_{1} pool_{1}",
+    "dnn_graphs": "arithmetic_{1} transcendental_{1} precise_{1} normalise_{1} pool_{1}",
     "dnn_sequences": "cell_{1} cell_gradient_{1} copy_sequences_{1}",
 }
 MISTAKES = "dnn_convolutions.mistakes dnn_graphs.mistakes dnn_graphs.without_an_engine"

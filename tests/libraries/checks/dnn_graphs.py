@@ -32,10 +32,12 @@ from dnn_references import (
     sigmoid,
     statistics,
 )
-from operands import S, choose
+from gpu import Buffer
+from operands import S, choose, random
 
-HANDLE, DATA_TYPE, BOOLEAN, INT64, DOUBLE, POINTER, DESCRIPTOR = 0, 1, 2, 3, 5, 6, 15
+HANDLE, DATA_TYPE, BOOLEAN, INT64, DOUBLE, POINTER, DESCRIPTOR, FRACTION = 0, 1, 2, 3, 5, 6, 15, 26
 ELEMENTS = {HANDLE: np.uint64, BOOLEAN: np.bool_, INT64: np.int64, DOUBLE: np.float64, POINTER: np.uint64}
+ELEMENTS[FRACTION] = np.int64
 BOOLEAN_DATA = 11
 identifiers = itertools.count(1 << 60)
 
@@ -56,7 +58,8 @@ def finalised(kind, attributes, expect=0):
         array = np.array(
             values, np.uint64 if element_type == DESCRIPTOR else ELEMENTS.get(element_type, np.int32)
         )
-        library.BackendSetAttribute(descriptor, name, element_type, array.size, array)
+        count = len(array) if element_type == FRACTION else array.size
+        library.BackendSetAttribute(descriptor, name, element_type, count, array)
     library.BackendFinalize(descriptor, expect=expect)
     return descriptor
 
@@ -137,7 +140,7 @@ class Graph:
         library.BackendDestroyDescriptor(configuration)
         space = Space(ask(plan, 402)[0])
         addresses = [
-            each.address if isinstance(each, Tensor) else each.ctypes.data for each in self.data.values()
+            each.address if isinstance(each, Buffer) else each.ctypes.data for each in self.data.values()
         ]
         pack = finalised(
             16, {1000: list(self.data), 1001: (POINTER, addresses), 1003: (POINTER, space.address)}
@@ -217,9 +220,12 @@ ACTIVATIONS = {
 OF_ONE = {
     10: np.abs,
     11: np.ceil,
+    12: np.cos,
     13: np.exp,
     14: np.floor,
     16: np.negative,
+    18: np.sin,
+    19: np.tan,
     20: erf,
     21: np.copy,
     402: np.logical_not,
@@ -232,7 +238,9 @@ OF_TWO = {
     3: np.maximum,
     5: lambda x, b: x + b * b,
     6: np.divide,
+    7: np.fmod,
     9: np.subtract,
+    23: np.arctan2,
 }
 TESTS = dict(enumerate([np.equal, np.not_equal, np.greater, np.greater_equal, np.less, np.less_equal], 300))
 TESTS |= {400: np.logical_and, 401: np.logical_or}
@@ -260,6 +268,7 @@ def pointwise(name):
         check_pointwise(kind, mode, function(x, b), x, b)
     for mode, function in TESTS.items():
         check_pointwise(kind, mode, function(np.round(x / 3), np.round(b)), np.round(x / 3), np.round(b))
+    check_pointwise(kind, 8, np.abs(x) ** b, np.abs(x), b)
     check_pointwise(kind, 501, np.indices(shape)[1], x, settings={9: 1})
     check_pointwise(kind, 601, np.where(np.round(b), x, -x), x, -x, np.round(b) * np.ones(shape))
 
@@ -275,20 +284,30 @@ def elementary_functions(name):
         np.linspace(np.log(limits.tiny) + 1, np.log(limits.max) - 1, 999), [-np.inf, 800, np.nan]
     )
     around_zero = np.append(np.geomspace(1e-20, 30, 500), -np.geomspace(1e-3, 8, 500))
-    for mode, function, values in (
-        (13, np.exp, exponents),
-        (15, np.log, positive),
-        (101, np.tanh, around_zero),
-        (20, erf, around_zero),
+    angles = np.concatenate([positive, -positive, around_zero, np.arange(99) * np.pi / 2])
+    special = [0, -0.0, 1, -1, 0.5, -2.5, 2, 3, -3, np.inf, -np.inf, np.nan]
+    pairs = np.array(list(itertools.product(special, repeat=2))).T
+    wide_pairs = np.hstack([pairs, [positive[::8], -random.permutation(positive[::8])], kind.draw(2, 500)])
+    for mode, function, ulps, *inputs in (
+        (13, np.exp, 4, exponents),
+        (15, np.log, 4, positive),
+        (101, np.tanh, 4, around_zero),
+        (20, erf, 32, around_zero),
+        (12, np.cos, 4, angles),
+        (18, np.sin, 4, angles),
+        (19, np.tan, 8, angles),
+        (7, np.fmod, 0, *wide_pairs),
+        (23, np.arctan2, 4, *wide_pairs),
+        (8, np.power, 8, *np.hstack([pairs, [positive, kind.draw(len(positive))]])),
     ):
-        x = Tensor(kind, kind.decode(kind.encode(values)).reshape(1, 1, -1))
-        graph, y = Graph(kind), blank(kind, x.shape)
-        graph.pointwise(mode, y, x)
+        tensors = [Tensor(kind, kind.decode(kind.encode(values)).reshape(1, 1, -1)) for values in inputs]
+        graph, y = Graph(kind), blank(kind, tensors[0].shape)
+        graph.pointwise(mode, y, *tensors)
         graph.run()
         with np.errstate(all="ignore"):
-            np.testing.assert_allclose(
-                y.contents(), function(x.values), rtol=(32 if mode == 20 else 4) * limits.eps
-            )
+            expected = kind.decode(kind.encode(function(*(tensor.values for tensor in tensors))))
+        least = ulps * float(limits.smallest_subnormal)
+        np.testing.assert_allclose(y.contents(), expected, rtol=ulps * limits.eps, atol=least)
 
 
 def masks(name):
@@ -336,6 +355,54 @@ def pools(name):
         graph.run()
         y.expect(pooled(window, mode, x.values))
         dx.expect(gradient(lambda x, mode=mode: pooled(window, mode, x), x.values, dy.values))
+
+
+def pools_with_indices(name):
+    """The gradient then needs no x. Values are rounded, so that the first of equals must be chosen."""
+    kind, window = TYPES[name], Window([3, 2], [2, 1], [1, 0], [1, 1], [1, 1])
+    arrays = {1703: window.after, 1704: window.before, 1705: window.strides, 1706: window.sizes}
+    for data_type, dtype in {3: np.int8, 4: np.int32, 10: np.int64}.items():
+        x, dy = Tensor(kind, np.round(2 * kind.draw(2, 3, 5, 4)), "last"), drawn(kind, (2, 3, 3, 4), "last")
+        graph, y, dx = Graph(kind), blank(kind, dy.shape, "last"), blank(kind, x.shape, "last")
+        indices = Buffer(np.full(dy.shape, -1, dtype))
+        strides = [stride // indices.initial.itemsize for stride in indices.initial.strides]
+        described = graph.describe(data_type, dy.shape, strides, indices)
+        how = finalised(24, {1700: (21, 3), 1701: graph.precision, 1702: 2, 1708: (22, 1)} | arrays)
+        graph.add(25, {1710: x, 1711: y, 1712: described, 1716: how})
+        graph.add(26, {1720: dx, 1721: dy, 1722: described, 1725: how})
+        graph.run()
+        windows = [window.padded(x.values, -np.inf)[part] for _, part in window.taps(x.shape)]
+        np.testing.assert_array_equal(indices.read(), np.argmax(windows, 0))
+        y.expect(np.max(windows, 0))
+        dx.expect(gradient(lambda x: pooled(window, "max", x), x.values, dy.values))
+
+
+def doubling(graph, mode, axes):
+    fractions = {1703: [1, 1], 1704: [1, 2], 1705: [1, 2], 1706: [2, 1]}
+    arrays = {name: (FRACTION, [fraction] * axes) for name, fraction in fractions.items()}
+    return finalised(24, {1700: (21, mode), 1701: graph.precision, 1702: axes, 1708: (22, 2)} | arrays)
+
+
+def doubled(x):
+    for axis in range(2, x.ndim):
+        places = np.arange(x.shape[axis])
+        x = np.apply_along_axis(
+            lambda line, at=places: np.interp(np.arange(2 * len(at)) / 2, at, line), axis, x
+        )
+    return x
+
+
+def bilinear(name):
+    kind = TYPES[name]
+    for shape in (2, 3, 4, 3), (1, 2, 2, 1, 3):
+        x, graph = drawn(kind, shape, layout()), Graph(kind)
+        dy, how = drawn(kind, doubled(x.values).shape), doubling(graph, 1, len(shape) - 2)
+        y, dx = blank(kind, dy.shape, layout()), blank(kind, shape)
+        graph.add(25, {1710: x, 1711: y, 1716: how})
+        graph.add(26, {1720: dx, 1721: dy, 1725: how})
+        graph.run()
+        y.expect(doubled(x.values))
+        dx.expect(gradient(doubled, x.values, dy.values))
 
 
 def check_normalisation(kind, mode, axes, scale_shape):
@@ -400,6 +467,10 @@ def without_an_engine(name):
                 1525: x,
             },
         )
+    elif name == "nearest":
+        graph.add(
+            25, {1710: drawn(S, (1, 2, 2, 2)), 1711: blank(S, (1, 2, 4, 4)), 1716: doubling(graph, 0, 2)}
+        )
     elif name == "bits":
         graph.pointwise(302, graph.describe(BOOLEAN_DATA, x.shape, x.strides, y), x, drawn(S, x.shape))
     else:
@@ -434,11 +505,13 @@ CHECKS = {
             products,
             reductions,
             pools,
+            pools_with_indices,
+            bilinear,
             normalisations,
         ],
         TYPES,
     ),
     elementary_functions: ["f32", "f64"],
-    without_an_engine: ["operation", "attribute", "bits", "type"],
+    without_an_engine: ["operation", "attribute", "nearest", "bits", "type"],
     mistakes: ["attribute", "shape", "source", "data"],
 }

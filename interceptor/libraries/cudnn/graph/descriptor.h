@@ -56,7 +56,7 @@ enum {
     TYPE_NORM_PHASE,
 };
 
-enum role { REQUIRED = 1, WRITTEN = 2, WRITTEN_IN_TRAINING = 4 };
+enum role { REQUIRED = 1, WRITTEN = 2, WRITTEN_IN_TRAINING = 4, INDICES = 8 };
 
 enum {
 #define A(kind, name, number, type, role) name = number,

@@ -77,9 +77,12 @@ static void *data_of(const struct descriptor *variant_pack, int64_t id) {
     return NULL;
 }
 
-static int bind(struct execution *e, const struct descriptor *described, bool is_written,
-                struct tensor *tensor) {
+static int bind(struct execution *e, const struct descriptor *operation, int place, struct tensor *tensor) {
+    const struct descriptor *described = tensor_at(operation, place);
+    bool is_written = writes_at(operation, place);
     TRY(layout_of(described, tensor));
+    if (operation->attributes[place].role & INDICES)
+        tensor->type = index_type_of(number_of(described, TENSOR_DATA_TYPE, 0));
     bool is_virtual = number_of(described, TENSOR_IS_VIRTUAL, false) != 0;
     // A program's booleans are packed into bits, which no kernel reads or writes. Ours can be bytes.
     if (is_virtual && number_of(described, TENSOR_DATA_TYPE, 0) == DATA_BOOLEAN)
@@ -104,7 +107,7 @@ static int run(struct execution *e, const struct descriptor *operation) {
     struct node node = {operation};
     for (int i = 0; i < operation->count; i++)
         if (tensor_at(operation, i))
-            TRY(bind(e, tensor_at(operation, i), writes_at(operation, i), &node.tensors[i]));
+            TRY(bind(e, operation, i, &node.tensors[i]));
     return function_for(operation->kind)(e->job, &node);
 }
 

@@ -80,15 +80,13 @@ static int convolution_to_filter(struct job *job, const struct node *node) {
 static int inputs_of(int mode) {
     switch (mode) {
     case SQUARE_ROOT:
-    case ABSOLUTE ... CEILING:
-    case EXPONENTIAL ... INVERSE_ROOT:
-    case ERROR_FUNCTION ... RECIPROCAL:
+    case ABSOLUTE ... RECIPROCAL:
     case RECTIFY ... GELU_BY_TANH:
     case NOT:
     case POSITION: return 1;
     case ADD ... MAXIMUM:
-    case ADD_SQUARE ... DIVIDE:
-    case SUBTRACT:
+    case ADD_SQUARE ... SUBTRACT:
+    case ANGLE:
     case RECTIFY_GRADIENT ... GELU_BY_TANH_GRADIENT:
     case EQUAL ... AT_MOST:
     case BOTH ... EITHER: return 2;
@@ -160,7 +158,24 @@ static int reduction(struct job *job, const struct node *node) {
                   tensor_of(node, REDUCTION_YDESC));
 }
 
-enum { AVERAGE_WITH_PADDING = 2, MAX_POOL, AVERAGE_WITHOUT_PADDING, ZERO_PAD = 0, NEGATIVE_INFINITY_PAD };
+enum { BILINEAR = 1, AVERAGE_WITH_PADDING, MAX_POOL, AVERAGE_WITHOUT_PADDING };
+enum { ZERO_PAD, NEGATIVE_INFINITY_PAD, EDGE_PAD };
+
+static bool is_everywhere(const struct descriptor *settings, int name, int axes, double value) {
+    struct attribute attribute = attribute_of(settings, name);
+    bool is_so = attribute.count == axes;
+    for (int a = 0; a < axes; a++)
+        is_so &= number_at(attribute, a, 0) == value;
+    return is_so;
+}
+
+// cuDNN defines bilinear resampling for these settings alone, and the nearest for none.
+static bool doubles(const struct descriptor *settings, int axes) {
+    return axes <= SPATIAL_AXES && is_everywhere(settings, RESAMPLE_WINDOW_DIMS, axes, 2) &&
+           is_everywhere(settings, RESAMPLE_STRIDES, axes, 0.5) &&
+           is_everywhere(settings, RESAMPLE_PRE_PADDINGS, axes, 0.5) &&
+           is_everywhere(settings, RESAMPLE_POST_PADDINGS, axes, 1);
+}
 
 static int read_pool(const struct descriptor *settings, struct tensor x, struct tensor y, struct pool *pool) {
     int mode = number_of(settings, RESAMPLE_MODE, 0),
@@ -168,12 +183,16 @@ static int read_pool(const struct descriptor *settings, struct tensor x, struct 
     *pool = (struct pool){
         .window = {MIN(number_of(settings, RESAMPLE_SPATIAL_DIMS, 0), MOST_AXES), .dilations = {1, 1, 1}},
         .drops_nan = !number_of(settings, RESAMPLE_NAN_PROPAGATION, 0)};
+    if (mode == BILINEAR && padding == EDGE_PAD && doubles(settings, pool->window.axes)) {
+        pool->mode = DOUBLING;
+        return SUCCESS;
+    }
     if (mode == MAX_POOL && (padding == ZERO_PAD || padding == NEGATIVE_INFINITY_PAD))
         pool->mode = padding == ZERO_PAD ? LARGEST_OR_ZERO : LARGEST_OR_NOTHING;
     else if (mode == AVERAGE_WITHOUT_PADDING || (mode == AVERAGE_WITH_PADDING && padding == ZERO_PAD))
         pool->mode = mode == AVERAGE_WITH_PADDING ? MEAN_WITH_PADDING : MEAN_WITHOUT_PADDING;
     else
-        return UNSUPPORTED("the resampling mode %d with the padding mode %d", mode, padding);
+        return UNSUPPORTED("the resampling mode %d with this window and the padding mode %d", mode, padding);
     struct window *w = &pool->window;
     TRY(read_axes(settings, RESAMPLE_WINDOW_DIMS, w->axes, w->sizes));
     TRY(read_axes(settings, RESAMPLE_STRIDES, w->axes, w->strides));
@@ -190,6 +209,7 @@ static int resample_forward(struct job *job, const struct node *node) {
     struct tensor y = output_of(node, RESAMPLE_FWD_YDESC, RESAMPLE_FWD_ALPHA, RESAMPLE_FWD_BETA);
     struct pool how;
     TRY(read_pool(inner_of(node->operation, RESAMPLE_FWD_DESC), x, y, &how));
+    how.indices = tensor_of(node, RESAMPLE_FWD_IDXDESC);
     return pool(job, how, x, y);
 }
 
@@ -198,6 +218,7 @@ static int resample_backward(struct job *job, const struct node *node) {
     struct tensor dx = output_of(node, RESAMPLE_BWD_DXDESC, RESAMPLE_BWD_ALPHA, RESAMPLE_BWD_BETA);
     struct pool how;
     TRY(read_pool(inner_of(node->operation, RESAMPLE_BWD_DESC), dx, dy, &how));
+    how.indices = tensor_of(node, RESAMPLE_BWD_IDXDESC);
     return pool_gradient(job, how, tensor_of(node, RESAMPLE_BWD_XDESC), dy, dx);
 }
 

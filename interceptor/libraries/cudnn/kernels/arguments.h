@@ -27,17 +27,23 @@ enum function {
     SQUARE_ROOT = 4,
     ADD_SQUARE = 5,
     DIVIDE = 6,
+    REMAINDER = 7,
+    POWER = 8,
     SUBTRACT = 9,
     ABSOLUTE = 10,
     CEILING = 11,
+    COSINE = 12,
     EXPONENTIAL = 13,
     FLOOR = 14,
     LOGARITHM = 15,
     NEGATE = 16,
     INVERSE_ROOT = 17,  // Of x + b.
+    SINE = 18,
+    TANGENT = 19,
     ERROR_FUNCTION = 20,
     IDENTITY = 21,
     RECIPROCAL = 22,
+    ANGLE = 23,     // atan2(x, b)
     RECTIFY = 100,  // Clips at p and q, and has the slope r below p.
     TANH = 101,
     SIGMOID = 102,
@@ -150,7 +156,13 @@ struct line_packing {
     uint32_t lines, size;
 };
 
-enum pooling_mode { LARGEST_OR_NOTHING, LARGEST_OR_ZERO, MEAN_WITH_PADDING, MEAN_WITHOUT_PADDING };
+enum pooling_mode {
+    LARGEST_OR_NOTHING,
+    LARGEST_OR_ZERO,
+    MEAN_WITH_PADDING,
+    MEAN_WITHOUT_PADDING,
+    DOUBLING,  // Output i is the mean of the one or two inputs that are nearest to i / 2.
+};
 
 // A batch of images with channels and three more axes.
 struct image {
@@ -159,9 +171,10 @@ struct image {
     struct divider sizes[2 + SPATIAL_AXES];
 };
 
-// For a gradient, `pooled` is dy and `written` is dx. Otherwise both are y.
+// For a gradient, `pooled` is dy and `written` is dx. Otherwise both are y, which may be left out.
 struct pooling {
     struct image x, pooled, written;
+    struct image indices;  // Optional: the place of each largest element in its window, by rows.
     int window[SPATIAL_AXES], strides[SPATIAL_AXES], padding[SPATIAL_AXES];
     uint32_t count;
     int mode;

@@ -1,5 +1,6 @@
 // Functions of each element, and reductions, over tensors of any layout.
 #include "functions.h"
+#include "precise.h"
 
 template <int count>
 struct Offsets {
@@ -36,6 +37,7 @@ INLINE void map(const mapping &m) {
 
 IN_BOTH_PRECISIONS(arithmetic, mapping, map<T, 3, arithmetic<T>>(p))
 IN_BOTH_PRECISIONS(transcendental, mapping, map<T, 3, transcendental<T>>(p))
+IN_BOTH_PRECISIONS(precise, mapping, map<T, 2, precise<T>>(p))
 IN_BOTH_PRECISIONS(normalise, mapping, map<T, MOST_INPUTS, normalising<T>>(p))
 
 template <class T>

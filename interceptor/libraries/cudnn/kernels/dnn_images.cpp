@@ -26,6 +26,8 @@ struct Window {
     Range d, h, w;
 
     static INLINE Range along(const pooling &p, int axis, int output) {
+        if (p.mode == DOUBLING)
+            return {output / 2, __builtin_elementwise_min((output + 3) / 2, int(p.x.sizes[2 + axis].value))};
         int first = output * p.strides[axis] - p.padding[axis], size = p.x.sizes[2 + axis].value;
         int end = __builtin_elementwise_min(first + p.window[axis], size);
         first = __builtin_elementwise_max(first, 0);
@@ -35,6 +37,9 @@ struct Window {
     // The outputs that pool one input.
     static INLINE Range users(const pooling &p, int axis, int input) {
         int padded = input + p.padding[axis], size = p.pooled.sizes[2 + axis].value;
+        if (p.mode == DOUBLING)
+            return {__builtin_elementwise_max(2 * input - 1, 0),
+                    __builtin_elementwise_min(2 * input + 2, size)};
         int first = padded < p.window[axis] ? 0 : (padded - p.window[axis]) / p.strides[axis] + 1;
         return {first, __builtin_elementwise_min(padded / p.strides[axis] + 1, size)};
     }
@@ -51,33 +56,49 @@ struct Window {
     }
 };
 
+INLINE auto with_index(const image &of, int n, int c, int d, int h, int w, auto use) {
+    int64_t offset = offset_in(of, n, c, d, h, w);
+    if (of.operand.type == R_8I)
+        return use(in_global_memory<uint8_t>(of.operand.data)[offset]);
+    if (of.operand.type == R_32I)
+        return use(in_global_memory<int32_t>(of.operand.data)[offset]);
+    return use(in_global_memory<int64_t>(of.operand.data)[offset]);
+}
+
 template <class T>
 struct Pool {
     const pooling &p;
     Window window;
+    int corner[SPATIAL_AXES];  // It may lie in the padding.
     int whole = p.window[0] * p.window[1] * p.window[2];
 
     INLINE Pool(const pooling &p, int d, int h, int w)
-        : p(p), window{Window::along(p, 0, d), Window::along(p, 1, h), Window::along(p, 2, w)} {
+        : p(p),
+          window{Window::along(p, 0, d), Window::along(p, 1, h), Window::along(p, 2, w)},
+          corner{d * p.strides[0] - p.padding[0], h * p.strides[1] - p.padding[1],
+                 w * p.strides[2] - p.padding[2]} {
     }
 
     INLINE T divisor() const {
         return p.mode == MEAN_WITH_PADDING || !window.count() ? whole : window.count();
     }
 
-    // Also gives the offset of the first largest element, or -1 for padding.
-    INLINE T result(int n, int c, int64_t &source) const {
+    INLINE int place_of(int d, int h, int w) const {
+        return ((d - corner[0]) * p.window[1] + h - corner[1]) * p.window[2] + w - corner[2];
+    }
+
+    // Also gives the place of the first largest element. A window's padding includes its first or last place.
+    INLINE T result(int n, int c, int &place) const {
         bool averages = p.mode >= MEAN_WITH_PADDING,
-             has_zero = p.mode == LARGEST_OR_ZERO && window.count() < whole;
-        T value = averages || has_zero ? 0 : -INFINITE;
-        source = -1;
+             has_candidate = p.mode == LARGEST_OR_ZERO && window.count() < whole;
+        T value = averages || has_candidate ? 0 : -INFINITE;
+        place = (corner[0] | corner[1] | corner[2]) < 0 ? 0 : whole - 1;
         window.visit([&](int d, int h, int w) {
-            int64_t offset = offset_in(p.x, n, c, d, h, w);
-            T x = read<T>(p.x.operand, offset);
+            T x = read<T>(p.x.operand, offset_in(p.x, n, c, d, h, w));
             if (averages)
                 value += x;
-            else if ((source < 0 && !has_zero) || exceeds(x, value, p.drops_nan))
-                value = x, source = offset;
+            else if (!has_candidate || exceeds(x, value, p.drops_nan))
+                value = x, place = place_of(d, h, w), has_candidate = true;
         });
         return averages ? value / divisor() : value;
     }
@@ -86,10 +107,13 @@ struct Pool {
 template <class T>
 INLINE void pool(const pooling &p) {
     FOR_EACH_INDEX(index, x, p.count) {
-        auto [n, c, d, h, w] = Pixel(p.written, index);
-        int64_t source;
-        write(p.written.operand, offset_in(p.written, n, c, d, h, w),
-              Pool<T>(p, d, h, w).result(n, c, source));
+        auto [n, c, d, h, w] = Pixel(p.pooled, index);
+        int place;
+        T value = Pool<T>(p, d, h, w).result(n, c, place);
+        if (p.written.operand.data)
+            write(p.written.operand, offset_in(p.written, n, c, d, h, w), value);
+        if (p.indices.operand.data)
+            with_index(p.indices, n, c, d, h, w, [=](auto &stored) { stored = place; });
     }
 }
 
@@ -103,10 +127,11 @@ INLINE void pool_gradient(const pooling &p) {
         users.visit([&](int d, int h, int w) {
             Pool<T> pool(p, d, h, w);
             T gradient = read<T>(p.pooled.operand, offset_in(p.pooled, at.n, at.c, d, h, w));
-            int64_t source;
+            int own_place = pool.place_of(at.d, at.h, at.w);
             if (p.mode >= MEAN_WITH_PADDING)
                 sum += gradient / pool.divisor();
-            else if (pool.result(at.n, at.c, source), source == offset_in(p.x, at.n, at.c, at.d, at.h, at.w))
+            else if (with_index(p.indices, at.n, at.c, d, h, w,
+                                [=](auto place) { return place == own_place; }))
                 sum += gradient;
         });
         write(p.written.operand, offset_in(p.written, at.n, at.c, at.d, at.h, at.w), sum);

@@ -81,6 +81,10 @@ static const char *kernel_for(enum function function) {
     case LOG_SOFTMAX:
     case LOG_SOFTMAX_GRADIENT:
     case DAMP: return "transcendental";
+    case REMAINDER ... POWER:
+    case COSINE:
+    case SINE ... TANGENT:
+    case ANGLE: return "precise";
     case NORMALISE:
     case NORMALISE_GRADIENT: return "normalise";
     default: return "arithmetic";

@@ -20,21 +20,44 @@ static int image_of(const struct job *job, struct tensor tensor, int arithmetic,
     return operand_of(job, tensor, arithmetic, &image->operand);
 }
 
+static int check_window(struct pool how, struct tensor x, struct tensor y) {
+    struct window *w = &how.window;
+    EXPECT(x.rank == 2 + w->axes && same_shape(shrunk(y, 0b11), shrunk(x, 0b11)));
+    if (how.mode == DOUBLING) {
+        for (int a = 2; a < x.rank; a++)
+            EXPECT(y.sizes[a] == 2 * x.sizes[a]);
+        return SUCCESS;
+    }
+    // Programs that round y's sizes up, or pad only the far side, let windows hang over that side.
+    for (int a = 0; a < w->axes; a++)
+        w->after[a] = MAX(w->after[a], w->sizes[a] - x.sizes[2 + a]);
+    TRY(windowed_shape(w, x, &(struct tensor){}));
+    double places = 1;
+    for (int a = 0; a < w->axes; places *= w->sizes[a++])
+        EXPECT((y.sizes[2 + a] - 1) * w->strides[a] <= MOST_COORDINATE - w->sizes[a]);
+    if (places > INT32_MAX)
+        return UNSUPPORTED("a window of 2^31 elements or more");
+    if (how.indices.rank) {
+        bool the_indices_can_tell_each_place = how.indices.type != R_8I || places <= 256;
+        EXPECT(how.mode < MEAN_WITH_PADDING && same_shape(how.indices, y));
+        EXPECT(the_indices_can_tell_each_place);
+    }
+    return SUCCESS;
+}
+
+// A `written` of rank zero is left out.
 static int launch_pool(struct job *job, const char *name, struct pool how, struct tensor x,
                        struct tensor pooled, struct tensor written) {
-    struct tensor usual_y;
-    // Programs that round y's sizes up, or pad only the far side, let windows hang over that side.
-    for (int a = 0; a < how.window.axes; a++)
-        how.window.after[a] = MAX(how.window.after[a], how.window.sizes[a] - x.sizes[2 + a]);
-    TRY(windowed_shape(&how.window, x, &usual_y));
-    EXPECT(same_shape(shrunk(pooled, 0b11), shrunk(usual_y, 0b11)));
-    for (int a = 0; a < how.window.axes; a++)
-        EXPECT((pooled.sizes[2 + a] - 1) * how.window.strides[a] <= MOST_COORDINATE - how.window.sizes[a]);
-    struct pooling p = {.count = elements_of(written), .mode = how.mode, .drops_nan = how.drops_nan};
-    int arithmetic = arithmetic_of(written);
+    TRY(check_window(how, x, pooled));
+    struct pooling p = {
+        .count = elements_of(written.rank ? written : pooled), .mode = how.mode, .drops_nan = how.drops_nan};
+    int arithmetic = arithmetic_of(pooled);
     TRY(image_of(job, x, arithmetic, &p.x));
     TRY(image_of(job, pooled, arithmetic, &p.pooled));
-    TRY(image_of(job, written, arithmetic, &p.written));
+    if (written.rank)
+        TRY(image_of(job, written, arithmetic, &p.written));
+    if (how.indices.rank)
+        TRY(image_of(job, how.indices, arithmetic_of(how.indices), &p.indices));
     for (int a = 0, given = how.window.axes - SPATIAL_AXES; a < SPATIAL_AXES; a++, given++) {
         p.window[a] = given < 0 ? 1 : how.window.sizes[given];
         p.strides[a] = given < 0 ? 1 : how.window.strides[given];
@@ -48,10 +71,13 @@ int pool(struct job *job, struct pool how, struct tensor x, struct tensor y) {
 }
 
 int pool_gradient(struct job *job, struct pool how, struct tensor x, struct tensor dy, struct tensor dx) {
-    if (how.mode >= MEAN_WITH_PADDING)
-        x = dx;
-    EXPECT(same_shape(x, dx));
-    return launch_pool(job, "pool_gradient", how, x, dy, dx);
+    // Each window is searched once, and not again for each of its inputs.
+    if (how.mode < MEAN_WITH_PADDING && !how.indices.rank) {
+        EXPECT(same_shape(x, dx));
+        how.indices = temporary(job, dy, R_32I);
+        TRY(launch_pool(job, "pool", how, x, dy, uniform(0)));
+    }
+    return launch_pool(job, "pool_gradient", how, dx, dy, dx);
 }
 
 static int describe_sampling(struct job *job, struct tensor x, const void *grid, struct tensor y,

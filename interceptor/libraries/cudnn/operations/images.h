@@ -7,10 +7,11 @@ struct pool {
     enum pooling_mode mode;
     struct window window;
     bool drops_nan;
+    struct tensor indices;  // Optional: where each largest element lies in its window.
 };
 
 int pool(struct job *job, struct pool how, struct tensor x, struct tensor y);
-// Only a pool of the largest reads x.
+// Only a pool of the largest reads x, and only if it has no indices.
 int pool_gradient(struct job *job, struct pool how, struct tensor x, struct tensor dy, struct tensor dx);
 
 // A grid is dense, with an x and a y from -1 to 1 for each pixel of the result.

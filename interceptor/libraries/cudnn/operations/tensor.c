@@ -11,6 +11,16 @@ int type_of(int data_type) {
     }
 }
 
+int index_type_of(int data_type) {
+    switch (data_type) {
+    case DATA_INT8:
+    case DATA_UINT8: return R_8I;
+    case DATA_INT32: return R_32I;
+    case DATA_INT64: return R_64I;
+    default: return UNKNOWN_TYPE;
+    }
+}
+
 struct tensor dense_tensor(int type, const void *data, int rank, const int64_t *sizes) {
     struct tensor tensor = {.data = (void *)data, .factor = 1, .type = type, .rank = rank};
     uint64_t step = 1;

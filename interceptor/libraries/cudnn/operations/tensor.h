@@ -3,7 +3,17 @@
 
 #include "job.h"
 
-enum { DATA_FLOAT, DATA_DOUBLE, DATA_HALF, DATA_INT8, DATA_BFLOAT16 = 9, DATA_BOOLEAN = 11 };
+enum {
+    DATA_FLOAT,
+    DATA_DOUBLE,
+    DATA_HALF,
+    DATA_INT8,
+    DATA_INT32,
+    DATA_UINT8 = 6,
+    DATA_BFLOAT16 = 9,
+    DATA_INT64,
+    DATA_BOOLEAN
+};
 enum { UNKNOWN_TYPE = -1 };
 
 // One of rank zero is a constant, and is zero if nothing is said of it.
@@ -16,6 +26,7 @@ struct tensor {
 
 // From a cudnnDataType_t.
 int type_of(int data_type);
+int index_type_of(int data_type);
 
 static inline int arithmetic_of(struct tensor tensor) {
     return facts_of(tensor.type).arithmetic;
