@@ -14,11 +14,11 @@ from redwarp import configuration
 from redwarp.errors import RedwarpError
 from redwarp.tools.benchmarks.kernels.costs import by_class
 from redwarp.tools.benchmarks.kernels.measure import take_counts
-from redwarp.tools.benchmarks.libraries import products
+from redwarp.tools.benchmarks.libraries import products, transforms
 from redwarp.tools.benchmarks.libraries.comparison import Call, cuda
 from redwarp.tools.cli.output import print_table
 
-CASES = products.CASES
+CASES = products.CASES | transforms.CASES
 
 
 def measure(name: str, call: Call) -> tuple[int, int]:
