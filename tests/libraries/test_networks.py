@@ -1,5 +1,6 @@
 """cuDNN, against NumPy, and under PyTorch, ONNX Runtime and JAX against their CPU results."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,31 @@ def test_a_convolution_and_some_mistakes_in_each_release(release):
 )
 def test_agrees_with_numpy(module, name):
     assert_passes(f"{module}:{name}", KERNELS[module].format(name, "f64" if name == "f64" else "f32"))
+
+
+COST_OF_POOLS = """
+import ctypes, gpu, psutil
+from dnn import *
+from redwarp.tools.benchmarks.kernels.measure import take_counts
+gpu.start()
+soft = ctypes.CDLL(next(area.path for area in psutil.Process().memory_maps() if "softgpu" in area.path))
+for side in (4, 32):
+    how = described("Pooling", 0, 0, side, side, 0, 0, side, side, setter="SetPooling2dDescriptor")
+    x, y = drawn(S, (1, 32, 32, 32)), drawn(S, (1, 32, 32 // side, 32 // side))
+    take_counts(soft)
+    library.PoolingBackward(handle(), how, factor(S, 1), *y, *y, *x, factor(S, 0), *(dx := blank(S, x.shape)))
+    assert np.count_nonzero(dx.contents()) == y.values.size
+    print(take_counts(soft)["transactions"])
+"""
+
+
+@pytest.mark.slow
+def test_a_larger_window_does_not_make_a_pools_gradient_read_its_image_more_often():
+    settings = {"PYTHONPATH": HERE / "checks", "REDWARP_SOFTGPU": "count"}
+    run = run_program(sys.executable, "-c", COST_OF_POOLS, gpu="soft:gfx1100", env=settings, text=True)
+    assert_launched(run, "pool_f32 pool_gradient_f32")
+    small, large = map(int, run.stdout.split())
+    assert large < 4 * small
 
 
 @pytest.mark.slow

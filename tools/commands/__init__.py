@@ -22,7 +22,7 @@ VERBS = {
     "ps": "show what running programs are waiting for",
     "replay": "run a captured launch again, and name the first difference",
     "doctor": "check the set-up, and say how to mend it",
-    "selftest": "check this machine's GPU against the PTX specification",
+    "selftest": "check this machine's GPU against the PTX specification, and the libraries",
     "bench": "compare translated kernels with native HIP builds of the same source",
     "daemon": "start, stop or check the daemon that translates kernels",
     "completion": "print a script that completes these commands in your shell",

@@ -1,15 +1,17 @@
-"""Checks that this machine's GPU runs each PTX instruction as the specification says.
-Exits with 1 if any case fails.
+"""Checks that this machine's GPU runs each PTX instruction as the specification says,
+and that each library's stand-in computes what NumPy does. Exits with 1 if any case fails.
 
 examples:
   redwarp selftest
   redwarp selftest --gpu soft --only 'cvt.*.f16.*'
+  redwarp selftest --only 'lib*'
   redwarp selftest --all --json
   redwarp selftest --nvidia
 """
 
 import argparse
 import sys
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from redwarp.errors import RedwarpError
@@ -21,6 +23,7 @@ from redwarp.tools.conformance.departures import unexplained
 from redwarp.tools.conformance.gpu import Gpu
 from redwarp.tools.conformance.spelling import Spelling, spelt
 from redwarp.tools.conformance.validity import is_valid
+from redwarp.tools.cuda import DriverError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--only",
         metavar="PATTERN",
-        help="only instructions whose spelling starts like this, such as fma.rz or 'atom.*.f16'",
+        help="only instructions or libraries whose name starts like this, such as 'atom.*.f16' or libcufft",
     )
     add_json_option(parser)
 
@@ -50,12 +53,39 @@ def _chosen_spellings(pattern: str | None, exhaustive: bool) -> list[Spelling]:
     return matching or list(filter(is_valid, spelt(pattern)))
 
 
+def _chosen_library_checks(pattern: str | None) -> list[str]:
+    from redwarp.tools.conformance.libraries.cases import CHECKS  # It loads NumPy.
+
+    return [name for name in CHECKS if fnmatchcase(f"{name}.", f"{pattern or '*'}.*")]
+
+
+@dataclass
+class _LibraryResults:
+    may_be_missing: bool
+    failures: list[suite.Failure] = field(default_factory=list)
+    skipped: int = 0
+    amd_libraries: set[str] = field(default_factory=set)
+
+    def check(self, gpu: Gpu, name: str) -> None:
+        try:
+            complaint, is_missing, loaded = gpu.check_library(name)
+        except DriverError as error:
+            complaint, is_missing, loaded = str(error), False, ()
+        self.amd_libraries.update(loaded)
+        if is_missing and self.may_be_missing:
+            self.skipped += 1
+        elif complaint:
+            self.failures.append(suite.Failure(name, complaint))
+
+
 def main(options: argparse.Namespace) -> int:
     cases = [
         case for spelling in _chosen_spellings(options.only, options.all) for case in suite.cases_of(spelling)
     ]
-    if not cases:
-        raise RedwarpError(f"no instruction matches {options.only!r}{'' if options.all else '; try --all'}")
+    checks, libraries = _chosen_library_checks(options.only), _LibraryResults(options.nvidia)
+    if not cases and not checks:
+        advice = "" if options.all else "; try --all"
+        raise RedwarpError(f"no instruction matches {options.only!r}, and no library{advice}")
     launcher = (
         [] if options.nvidia else [sys.executable, "-m", "redwarp", "run", "--gpu", resolve_gpu(options.gpu)]
     )
@@ -69,9 +99,14 @@ def main(options: argparse.Namespace) -> int:
             for batch in batches:
                 failures += suite.run(gpu, batch)
                 progress.advance()
-    total, skipped = sum(len(batch.cases) for batch in batches), len(cases) - len(runnable)
-    passed = total - len(failures)
-    failures = unexplained(failures) if options.nvidia else failures
+        with Progress(len(checks), "library check") as progress:
+            for name in checks:
+                libraries.check(gpu, name)
+                progress.advance()
+    total = sum(len(batch.cases) for batch in batches) + len(checks) - libraries.skipped
+    skipped = len(cases) - len(runnable)
+    passed = total - len(failures) - len(libraries.failures)
+    failures = (unexplained(failures) if options.nvidia else failures) + libraries.failures
     departed = total - passed - len(failures)
     if options.json:
         print_json(
@@ -80,7 +115,8 @@ def main(options: argparse.Namespace) -> int:
                 "kernels": len(batches),
                 "passed": passed,
                 "departures": departed,
-                "skipped": skipped,
+                "skipped": skipped + libraries.skipped,
+                "amd_libraries": sorted(libraries.amd_libraries),
                 "failures": [{"case": failure.case, "complaint": failure.complaint} for failure in failures],
             }
         )
@@ -92,4 +128,8 @@ def main(options: argparse.Namespace) -> int:
             print(f"NVIDIA is known to depart from the specification in {count(departed, 'case')}")
         if skipped:
             print(f"Skipped {count(skipped, 'case')} for targets newer than sm_{device.arch}")
+        if libraries.skipped:
+            print(f"Skipped {count(libraries.skipped, 'case')} for libraries that are not installed")
+        if libraries.amd_libraries:
+            print(f"With AMD's {', '.join(sorted(libraries.amd_libraries))}")
     return 1 if failures else 0

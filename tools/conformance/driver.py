@@ -79,6 +79,11 @@ class Driver:
         objects.close()
         return results
 
+    def check_library(self, name: str) -> object:
+        from redwarp.tools.conformance.libraries import cases  # Only these need NumPy, which is slow to load.
+
+        return cases.run(name)
+
     def _download_and_free(self, address: int, size: int) -> bytes:
         data = bytearray(size)
         self._cuda.MemcpyDtoH_v2(data, address, size)

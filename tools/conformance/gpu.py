@@ -8,10 +8,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from redwarp.tools.conformance.driver import Device, Driver, Launch
 from redwarp.tools.cuda import DriverError
+
+if TYPE_CHECKING:
+    from redwarp.tools.conformance.libraries.cases import Outcome
 
 HANG_SECONDS = 300
 
@@ -40,6 +43,10 @@ class Gpu:
     def run(self, launch: Launch) -> list[bytes]:
         buffers: list[bytes] = self._ask("run", launch)
         return buffers
+
+    def check_library(self, name: str) -> "Outcome":
+        outcome: Outcome = self._ask("check_library", name)
+        return outcome
 
     def _ask(self, method: str, *arguments: object) -> Any:
         self._log.seek(0)

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from ctypes import byref, c_size_t, c_void_p
+from ctypes import byref, c_void_p
 
 import numpy as np
 
 from redwarp.tools import cuda
+from redwarp.tools.conformance.libraries import operands
 
 RELEASE = int(os.environ.get("CUDA_RELEASE", "13"))
 
@@ -37,27 +38,9 @@ def start():
     cu.CtxSetCurrent(cu.new("DevicePrimaryCtxRetain", 0))
 
 
-class Buffer:
-    """A copy of an array on the device."""
-
+class Buffer(operands.Buffer):
     def __init__(self, array):
-        self.initial = np.array(array, order="C")
-        self._as_parameter_ = cu.new("MemAlloc_v2", max(self.initial.nbytes, 16))
-        self.address = self._as_parameter_.value
-        self.write(self.initial)
-
-    def write(self, array):
-        cu.MemcpyHtoD_v2(self, np.ascontiguousarray(array), c_size_t(array.nbytes))
-        cu.CtxSynchronize()
-
-    def read(self):
-        result = np.empty_like(self.initial)
-        cu.CtxSynchronize()
-        cu.MemcpyDtoH_v2(result, self, c_size_t(result.nbytes))
-        return result
-
-    def __del__(self, free=cu.library.cuMemFree_v2):
-        free(self._as_parameter_)
+        super().__init__(array, cu)
 
 
 def new_stream():

@@ -6,19 +6,15 @@ import math
 from ctypes import byref, c_double, c_float, c_size_t, c_uint64, c_void_p
 
 import numpy as np
-import sequences
 from gpu import Buffer, Library, captured, cu, new_stream
+
+from redwarp.tools.conformance.libraries import sequences
+from redwarp.tools.conformance.libraries.sequences import ENGINES
 
 library = Library("libcurand.so.10", "curand")
 random = np.random.default_rng(15)
 NOT_INITIALIZED, TYPE_ERROR, OUT_OF_RANGE, LENGTH_NOT_MULTIPLE = 101, 103, 104, 105
 BEST, LEGACY, DYNAMIC, QUASI = 100, 103, 104, 201
-# The curandRngType_t, the words, and the subsequences of the best ordering and of the legacy one.
-ENGINES = {
-    "xorwow": (101, sequences.xorwow, 4096, 4096),
-    "mrg32k3a": (121, sequences.mrg32k3a, 81920, 4096),
-    "philox": (161, sequences.philox, 65536, 65536),
-}
 GENERATORS = [*ENGINES, *(f"host-{name}" for name in ENGINES)]
 MARKER, MARGIN = 77, 5
 

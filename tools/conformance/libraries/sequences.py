@@ -4,20 +4,26 @@
 """
 
 import functools
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from redwarp.tools.conformance.libraries.operands import Array
+
+Words = Callable[[int, int, int, int], Array]
 
 M1, M2 = 2**32 - 209, 2**32 - 22853
 LOW = 2**32 - 1
 
 
-def product(a, b, modulus):
+def product(a: Array, b: Array, modulus: int) -> Array:
     if modulus == 2:
         return (a.astype(np.float32) @ b.astype(np.float32)).astype(np.uint64) & 1
-    return (a[:, :, None] * b[None] % modulus).sum(axis=1) % modulus
+    return np.asarray((a[:, :, None] * b[None] % modulus).sum(axis=1) % modulus)
 
 
-def power(matrix, exponent, modulus):
+def power(matrix: Array, exponent: int, modulus: int) -> Array:
     result = np.eye(len(matrix), dtype=np.uint64)
     for digit in f"{exponent:b}":
         result = product(result, result, modulus)
@@ -25,7 +31,9 @@ def power(matrix, exponent, modulus):
     return result
 
 
-def spread(state, step, spacing, modulus, subsequences, start):
+def spread(
+    state: Sequence[int] | Array, step: Array, spacing: int, modulus: int, subsequences: int, start: int
+) -> Array:
     """A row for each subsequence of a linear generator, whose next state is `state @ step`."""
     rows = product(np.array([state], np.uint64), power(step, start, modulus), modulus)
     jump = power(step, spacing, modulus)
@@ -34,20 +42,20 @@ def spread(state, step, spacing, modulus, subsequences, start):
     return rows[:subsequences]
 
 
-def xorshift(x):
+def xorshift(x: Array) -> Array:
     t = x[:, 0] ^ x[:, 0] >> 2
     return np.column_stack([x[:, 1:], x[:, 4] ^ x[:, 4] << 4 ^ t ^ t << 1])
 
 
-def to_bits(words):
+def to_bits(words: ArrayLike) -> Array:
     return np.unpackbits(np.array(words, np.uint32).view(np.uint8), axis=-1, bitorder="little")
 
 
-def from_bits(bits):
+def from_bits(bits: Array) -> Array:
     return np.packbits(bits.astype(np.uint8), axis=-1, bitorder="little").view(np.uint32)
 
 
-def xorwow(seed, subsequences, start, count):
+def xorwow(seed: int, subsequences: int, start: int, count: int) -> Array:
     a, b = (seed & LOW ^ 0xAAD26B49) * 1099087573, (seed >> 32 ^ 0xF7DCEFDD) * 2591861531
     state = [each & LOW for each in (123456789 + a, 362436069 ^ a, 521288629 + b, 88675123 ^ b, 5783321 + a)]
     step = to_bits(xorshift(from_bits(np.eye(160))))
@@ -58,7 +66,7 @@ def xorwow(seed, subsequences, start, count):
     return np.column_stack(words).astype(np.uint64)
 
 
-def mrg32k3a(seed, subsequences, start, count):
+def mrg32k3a(seed: int, subsequences: int, start: int, count: int) -> Array:
     a, b = (seed & LOW ^ 0x55555555, seed >> 32 ^ 0xAAAAAAAA) if seed else (1, 1)
     parts = []
     for modulus, factors, state in (
@@ -68,10 +76,10 @@ def mrg32k3a(seed, subsequences, start, count):
         step = np.array([[0, 1, 0], [0, 0, 1], factors], np.uint64).T
         x = spread([12345 * each % modulus for each in state], step, 2**76, modulus, subsequences, start)
         parts.append(np.column_stack([(x := product(x, step, modulus))[:, 2] for _ in range(count)]))
-    return (parts[0] + (M1 - 1) - parts[1]) % M1 + 1
+    return np.asarray((parts[0] + (M1 - 1) - parts[1]) % M1 + 1)
 
 
-def philox(seed, subsequences, start, count):
+def philox(seed: int, subsequences: int, start: int, count: int) -> Array:
     counter, subsequence = np.meshgrid(
         np.arange(start // 4, (start + count) // 4 + 1, dtype=np.uint64),
         np.arange(subsequences, dtype=np.uint64),
@@ -84,8 +92,16 @@ def philox(seed, subsequences, start, count):
     return np.stack(x, axis=-1).reshape(subsequences, -1)[:, start % 4 :][:, :count]
 
 
+# The curandRngType_t, the words, and the subsequences of the best ordering and of the legacy one.
+ENGINES: dict[str, tuple[int, Words, int, int]] = {
+    "xorwow": (101, xorwow, 4096, 4096),
+    "mrg32k3a": (121, mrg32k3a, 81920, 4096),
+    "philox": (161, philox, 65536, 65536),
+}
+
+
 @functools.cache
-def in_order(words, seed, subsequences, offset, count, width=1):
+def in_order(words: Words, seed: int, subsequences: int, offset: int, count: int, width: int = 1) -> Array:
     """`count` rows of `width` words, each from one subsequence. Philox's take turns of four words."""
     turn = 4 if words is philox else width
     start, skipped = divmod(offset, subsequences * turn)

@@ -1,0 +1,1 @@
+"""A short, seeded check of each of NVIDIA's libraries that redwarp stands in for, against NumPy."""
