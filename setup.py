@@ -41,6 +41,7 @@ setup(
         "redwarp": ["py.typed"],
         "redwarp.recompile": ["device/*"],
         "redwarp.tools.benchmarks": ["*.c", "*.cu"],
+        "redwarp.tools.benchmarks.llama": ["*.h"],
         "redwarp.tools.benchmarks.kernels": ["sources/*"],
     },
     include_package_data=False,

@@ -5,6 +5,7 @@ It needs NumPy, nvcc and AMD's device libraries. Exits with 1 if a result is wro
 examples:
   redwarp bench
   redwarp bench --gpu soft:gfx90a --only 'gemm*'
+  redwarp bench --llama-cpp CUDA_BUILD/lib SOURCE
   redwarp bench --gpu soft --json > before.json
   redwarp bench --gpu soft --against before.json
 """
@@ -24,6 +25,7 @@ from redwarp.errors import RedwarpError
 from redwarp.interceptor.run.gpus import SOFTWARE_TARGET, find_cards
 from redwarp.recompile.targets import Target, find_target
 from redwarp.terminal import say
+from redwarp.tools import benchmarks
 from redwarp.tools.benchmarks.kernels import build, chart, costs
 from redwarp.tools.benchmarks.kernels.costs import Cost, Results
 from redwarp.tools.cli.options import add_gpu_option, add_json_option, resolve_gpu
@@ -45,8 +47,16 @@ def _scale(text: str) -> int:
 def configure(parser: argparse.ArgumentParser) -> None:
     add_gpu_option(parser)
     parser.add_argument("--only", metavar="PATTERN", default="*", help="only kernels named like this")
-    parser.add_argument(
+    inputs = parser.add_mutually_exclusive_group()
+    inputs.add_argument(
         "--sass", action="store_true", help="translate NVIDIA's machine code, and compare it with PTX too"
+    )
+    inputs.add_argument(
+        "--llama-cpp",
+        nargs=2,
+        type=Path,
+        metavar=("LIBRARIES", "SOURCE"),
+        help="compare llama.cpp's CUDA build with its HIP build, in place of the kernels",
     )
     parser.add_argument(
         "--scale",
@@ -67,14 +77,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
 
 
-def _chosen_kernels(pattern: str) -> list[str]:
+def _chosen_kernels(pattern: str, of_llama: bool) -> list[str]:
     if not find_spec("numpy"):
         raise RedwarpError("the benchmark needs NumPy: pip install 'redwarp[bench]'")
     from redwarp.tools.benchmarks.kernels.cases import CASES
+    from redwarp.tools.benchmarks.llama.operations import operations
 
-    if names := [name for name in CASES if fnmatchcase(name, pattern)]:
+    known = list(operations(1) if of_llama else CASES)
+    if names := [name for name in known if fnmatchcase(name, pattern)]:
         return names
-    raise RedwarpError(f"no kernel matches {pattern!r}; they are {', '.join(CASES)}")
+    raise RedwarpError(f"no kernel matches {pattern!r}; they are {', '.join(known)}")
 
 
 def _target_of(gpu: str) -> Target:
@@ -98,12 +110,12 @@ def earlier_results(path: Path, setting: dict[str, object]) -> Results:
 
 
 def measure_kernels(
-    gpu: str, images: dict[str, Path], scale: int, names: list[str]
+    gpu: str, images: object, scale: int, names: list[str], suite: str = "kernels"
 ) -> dict[str, dict[str, Cost]]:
-    """The kernels that are left out have been complained of."""
+    """`images` is what the suite's measure.py takes. The kernels that are left out have been complained of."""
     arguments = [json.dumps(images, default=str), "time" if gpu == "amd" else "count", str(scale)]
     command = [sys.executable, "-m", "redwarp", "run", "--gpu", gpu, "--"]
-    command += [sys.executable, "-m", f"{build.__package__}.measure", *arguments, *names]
+    command += [sys.executable, "-m", f"{benchmarks.__name__}.{suite}.measure", *arguments, *names]
     switches = configuration.SOFTGPU.get() + ("" if gpu == "amd" else ",count,threads=1")
     environment = os.environ | {configuration.SOFTGPU.variable: switches}
     found = {}
@@ -149,9 +161,16 @@ def _print_results(results: dict[str, dict[str, Cost]], measure: str) -> None:
         print(f"lifted machine code / its PTX twin: geometric mean {over_ptx:.2f}")
 
 
+def _layer_ratios(results: Results, measure: str, scale: int) -> dict[str, float]:
+    from redwarp.tools.benchmarks.llama.operations import layer_ratios
+
+    return layer_ratios(results, measure, scale)
+
+
 def main(options: argparse.Namespace) -> int:
-    names, gpu = _chosen_kernels(options.only), resolve_gpu(options.gpu)
-    timed, target, form = gpu == "amd", _target_of(gpu), "sass" if options.sass else "ptx"
+    names, gpu = _chosen_kernels(options.only, bool(options.llama_cpp)), resolve_gpu(options.gpu)
+    timed, target = gpu == "amd", _target_of(gpu)
+    form = "llama.cpp" if options.llama_cpp else "sass" if options.sass else "ptx"
     measure, scale = (
         "microseconds" if timed else "instructions",
         options.scale or (CARD_SCALE if timed else 1),
@@ -163,20 +182,30 @@ def main(options: argparse.Namespace) -> int:
 
     folder = options.builds or Path(f"{cache_directory()}-bench")
     folder.mkdir(parents=True, exist_ok=True)
-    images = {"redwarp": build.build_cuda(folder, form), "native": build.build_native(folder, target.name)}
-    if options.sass:
-        images["ptx"] = build.build_cuda(folder, "ptx")
-    results = measure_kernels(gpu, images, scale, names)
+    if options.llama_cpp:
+        results = measure_kernels(gpu, [*options.llama_cpp, folder, target.name], scale, names, "llama")
+    else:
+        images = {
+            "redwarp": build.build_cuda(folder, form),
+            "native": build.build_native(folder, target.name),
+        }
+        if options.sass:
+            images["ptx"] = build.build_cuda(folder, "ptx")
+        results = measure_kernels(gpu, images, scale, names)
     if not timed:
         results = {
             name: {side: costs.cost_of(counts, target) for side, counts in sides.items()}
             for name, sides in results.items()
         }
 
+    layers = _layer_ratios(results, measure, scale) if options.llama_cpp else {}
     if options.json:
-        print_json({**setting, "summary": costs.summarise(results, measure), "kernels": results})
+        summary = costs.summarise(results, measure) | ({"layer": layers} if layers else {})
+        print_json({**setting, "summary": summary, "kernels": results})
     else:
         _print_results(results, measure)
+        for phase, ratio in layers.items():
+            print(f"a {phase} through one layer of Llama 3 8B: {ratio:.2f}")
     if options.chart:
         title = f"{measure.capitalize()} on {target.name}, redwarp / native HIP (shorter is better)"
         options.chart.write_text(chart.draw(title, costs.ratios(results, measure)))
