@@ -112,7 +112,7 @@ def earlier_results(path: Path, setting: dict[str, object]) -> Results:
 def measure_kernels(
     gpu: str, images: object, scale: int, names: list[str], suite: str = "kernels"
 ) -> dict[str, dict[str, Cost]]:
-    """`images` is what the suite's measure.py takes. The kernels that are left out have been complained of."""
+    """The suite's measure.py takes `images`. The kernels that are left out have been complained of."""
     arguments = [json.dumps(images, default=str), "time" if gpu == "amd" else "count", str(scale)]
     command = [sys.executable, "-m", "redwarp", "run", "--gpu", gpu, "--"]
     command += [sys.executable, "-m", f"{benchmarks.__name__}.{suite}.measure", *arguments, *names]

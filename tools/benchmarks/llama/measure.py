@@ -1,4 +1,4 @@
-"""Runs each operation in both builds, checks them against ggml's CPU back end, and prints their costs as JSON.
+"""Runs each operation in both builds, checks them against ggml's CPU back end, and prints their costs.
 
 It runs under `redwarp run`, like the measurement of the other kernels.
 """

@@ -1,4 +1,4 @@
-"""Builds as much of llama.cpp's HIP back end as the operations need, with its own flags and redwarp's LLVM."""
+"""Builds what the operations need of llama.cpp's HIP back end, with its own flags and redwarp's LLVM."""
 
 import os
 import re
