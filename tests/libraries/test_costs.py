@@ -4,12 +4,24 @@ import sys
 
 import pytest
 
+from redwarp.tools.benchmarks.libraries import transforms
 from support import amd_libraries
 from support.redwarp import run_program
 
+COSTLIER = {
+    "fft C2C 131 batch 500": "Bluestein's convolution takes two kernels, and rocFFT's one",
+    "fft Z2Z 4096 batch 16": "the line takes two passes, and rocFFT's one",
+}
+TRANSFORMS = [
+    pytest.param(
+        name, marks=[pytest.mark.xfail(reason=COSTLIER[name], strict=True)] if name in COSTLIER else []
+    )
+    for name in transforms.CASES
+]
+
 
 @pytest.mark.workload
-@pytest.mark.parametrize("calls", ["gemv*", "gemm*", "convolution*"])
+@pytest.mark.parametrize("calls", ["gemv*", "gemm*", "convolution*", *TRANSFORMS])
 def test_at_most_half_as_many_instructions_again_as_the_baseline(calls):
     amd_libraries.install("rocblas", "hipfft")
     settings = amd_libraries.environment() | {"REDWARP_SOFTGPU": "gfx1100,memory=4096,multiprocessors=48"}

@@ -9,6 +9,7 @@ static struct kernels fft_kernels = {.ptx = fft_ptx};
 
 enum {
     BLOCK_ELEMENTS = 2048,  // Enough to outweigh what a block spends on finding its pieces.
+    THREAD_ELEMENTS = 16,   // Likewise, for what a wave spends on starting each stage.
     RUN_BYTES = 128,        // What a block tries to reach side by side, when it goes across pieces.
     MOST_SHARED_BYTES = 40 << 10,
     WARP = 32,
@@ -76,16 +77,19 @@ static int launch_pass(struct fft_pass *pass, int type, CUstream stream) {
     while (wanted > 1 && wanted * bytes > MOST_SHARED_BYTES)
         wanted /= 2;
     pass->per_block = MIN(MIN(wanted, FFT_THREADS), pass->pieces);
-    uint32_t halved = tile->length / 2 + 1, fewest = tile->length;
+    uint32_t halved = tile->length / 2 + 1;
     pass->reading = walk_of(pass, pass->in_access == FFT_HALVED ? halved : tile->length, reads_across);
     pass->writing = walk_of(pass, pass->out_access == FFT_HALVED ? halved : tile->length, writes_across);
     for (struct fft_stage *stage = tile->stages; stage < tile->stages + tile->stage_count; stage++) {
+        bool is_last = stage + 1 == tile->stages + tile->stage_count;
         uint32_t items = is_large_prime(stage->radix) ? tile->length : stage->butterflies;
-        stage->walk = walk_of(pass, items, stage->twiddles ? reads_across : writes_across);
-        fewest = MIN(fewest, items);
+        stage->walk = walk_of(pass, items, is_last ? writes_across : reads_across);
+        stage->reads = stage == tile->stages && pass->in_access == FFT_DIRECT;
+        stage->writes = is_last && pass->out_access == FFT_DIRECT;
     }
-    // Every thread has work in every stage, and its rounds are equally full.
-    int64_t work = fewest * pass->per_block, threads = divide_up(work, divide_up(work, FFT_THREADS));
+    // A small transform takes more threads, since it cannot fill the card anyway.
+    int in_thread = pass->pieces > pass->per_block ? THREAD_ELEMENTS : THREAD_ELEMENTS / 2;
+    int64_t threads = MIN(divide_up(pass->per_block * tile->length, in_thread), FFT_THREADS);
     return STATUS_OF(gpu_launch_sharing(&fft_kernels, is_binary(tile->length) ? "fft" : "fft_mixed", type,
                                         (struct extent){divide_up(pass->pieces, pass->per_block)},
                                         (struct extent){align_up(MAX(threads, pass->per_block), WARP)},
@@ -96,10 +100,19 @@ static bool is_spectrum_of_halved(const struct schedule *s, struct fft_side side
     return s->is_halved && side.count > s->length;
 }
 
-static enum fft_access access_to(const struct schedule *s, struct fft_side side, struct fft_stage stage) {
+static bool is_within_4_gib(const struct lines *lines, struct fft_side side) {
+    int64_t elements = side.count * side.step;
+    for (int a = 0; a < FFT_LINE_AXES; a++)
+        elements += (lines->counts[a] - 1) * side.line_steps[a];
+    return elements <= (1LL << 32) / facts_of(side.type).size;
+}
+
+static enum fft_access access_to(const struct lines *lines, struct fft_side side, struct fft_stage stage) {
+    const struct schedule *s = lines->schedule;
     if (is_spectrum_of_halved(s, side))
         return FFT_HALVED;
-    bool is_plain = side.type == s->type && side.count == s->padded && !side.factors;
+    bool is_plain =
+        side.type == s->type && side.count == s->padded && !side.factors && is_within_4_gib(lines, side);
     return is_plain && stage.radix && !is_large_prime(stage.radix) ? FFT_DIRECT : FFT_GENERAL;
 }
 
@@ -107,7 +120,7 @@ static enum fft_access access_to(const struct schedule *s, struct fft_side side,
 static int run_pass(const struct lines *lines, const struct fft_tile *tile, int64_t done, struct fft_side in,
                     struct fft_side out) {
     const struct schedule *s = lines->schedule;
-    int64_t per_line = s->padded / tile->length, later = per_line / done;
+    int64_t per_line = s->padded / tile->length, later = per_line / done, size = facts_of(s->type).size;
     struct fft_pass pass = {.in = in,
                             .out = out,
                             .roots = done > 1 ? s->joining_roots : s->halving_roots,
@@ -115,8 +128,11 @@ static int run_pass(const struct lines *lines, const struct fft_tile *tile, int6
                             .pieces = 1,
                             .in_gap = per_line,
                             .out_gap = done,
-                            .in_access = access_to(s, in, tile->stages[0]),
-                            .out_access = access_to(s, out, tile->stages[MAX(tile->stage_count, 1) - 1])};
+                            .in_bytes = per_line * in.step * size,
+                            .out_bytes = (out.reversed ? -size : size) * out.step,
+                            .out_origin = out.reversed * s->padded * out.step * size,
+                            .in_access = access_to(lines, in, tile->stages[0]),
+                            .out_access = access_to(lines, out, tile->stages[MAX(tile->stage_count, 1) - 1])};
     int inner = interleaves(lines, in);
     add_line_axes(&pass, lines, 0, inner);
     add_axis(&pass, done, (struct fft_piece){in.step, out.step, 1, 1, later});
@@ -203,6 +219,9 @@ int transform_lines(struct lines lines, struct fft_side in, struct fft_side out)
     if (is_convolved(s))
         return convolve(&lines, in, out);
     bool to_real = !is_complex(out.type);
+    // A halved access reverses the spectrum by itself.
+    out.reversed = out.conjugate && !s->is_halved;
+    in.conjugate = out.conjugate = false;
     if (s->is_halved && to_real)
         out = pairs_of(&lines, out);
     else if (s->is_halved)

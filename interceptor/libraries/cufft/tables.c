@@ -61,8 +61,6 @@ static void add_tile(struct tables *t, struct fft_tile *tile) {
         uint32_t run = tile->length / stage->done.value;
         if (is_large_prime(stage->radix))
             stage->roots = add_roots(t, stage->radix, stage->radix, 1);
-        if (run == stage->radix)
-            return;
         stage->twiddles = start_table(t);
         for (uint32_t j = 0; j < run / stage->radix; j++)
             for (uint32_t r = 1; r < stage->radix; r++)

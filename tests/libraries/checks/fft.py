@@ -4,7 +4,7 @@ import math
 from ctypes import byref, c_int, c_size_t, c_void_p
 
 import numpy as np
-from gpu import RELEASE, Buffer, Library, captured, new_stream
+from gpu import RELEASE, Buffer, Library, captured, cu, new_stream
 from operands import C, D, S, Stored, Z, assert_close, choose
 
 library = Library(f"libcufft.so.{RELEASE - 1}", "cufft")
@@ -108,6 +108,22 @@ def unaligned_pairs(name):
         target, start = transform.buffers()[1], source.address + source.initial.itemsize
         transform.execute(transform.packed_plan(), c_void_p(start), target)
         transform.expect(target.read())
+
+
+def beyond_4_gib(name):
+    """Two lines so far apart that offsets of 32 bits would wrap."""
+    for length in (64, 8192):
+        transform = Transform(name, (length,), 2)
+        lines, apart = transform.source.encode(transform.input), 2**32
+        memory = cu.get("MemAlloc_v2", apart + lines[1].nbytes)
+        for member, line in enumerate(lines):
+            cu.MemcpyHtoD_v2(memory + member * apart, line, line.nbytes)
+        layout = [np.int32([length]), 1, apart // lines.itemsize]
+        transform.execute(transform.plan(layout, layout), memory, memory)
+        for member, line in enumerate(lines):
+            cu.MemcpyDtoH_v2(line, memory + member * apart, line.nbytes)
+        cu.MemFree_v2(memory)
+        transform.expect(lines)
 
 
 def planned_in_a_capture(name):
@@ -230,6 +246,7 @@ def mistakes(name):
 CHECKS = {
     **dict.fromkeys([packed, in_place, strided, every_schedule], KINDS),
     three_passes: ["C2C"],
+    beyond_4_gib: ["C2C"],
     unaligned_pairs: ["R2C", "D2Z"],
     planned_in_a_capture: ["C2C"],
     long_lines: ["C2C", "Z2D"],

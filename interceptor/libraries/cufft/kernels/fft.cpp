@@ -4,6 +4,8 @@
 // A lambda that stayed a function would need the pass copied to local memory.
 #define INLINED __attribute__((always_inline))
 
+#define FOR_EACH_POINT(r, first) _Pragma("unroll") for (int r = first; r < radix; r++)
+
 alignas(16) extern __attribute__((address_space(3))) char shared_bytes[];
 
 INLINE uint32_t operator/(uint32_t number, fft_divisor by) {
@@ -75,60 +77,46 @@ struct Block {
             });
     }
 
-    template <int radix>
-    static INLINE void gather(T (&x)[radix], auto from, auto stride, Real sign) {
-#pragma unroll
-        for (int r = 0; r < radix; r++, from = from + stride)
-            x[r] = from.get(), x[r].im *= sign;
-    }
-
-    template <int radix>
-    static INLINE void scatter(const T (&x)[radix], auto to, auto stride, Real sign) {
-#pragma unroll
-        for (int r = 0; r < radix; r++, to = to + stride)
-            to.set({x[r].re, x[r].im * sign});
-    }
-
     // A thread has one butterfly at a time, whose results take the places of its inputs.
     template <int radix>
-    INLINE void run_in_registers(const fft_stage &stage) const {
-        bool reads = stage.done.value == 1 && p.in_access == FFT_DIRECT;
-        bool writes = !stage.twiddles && p.out_access == FFT_DIRECT;
+    INLINE void run_in_registers(const fft_stage stage) const {
         share(stage.walk, [&](const fft_piece &piece, Shared<Real> at, uint32_t number) INLINED {
             uint32_t j = number / stage.done;
-            at = at + (place_of_result(number - j * stage.done.value) + j);
+            Shared<Real> places[radix] = {at + (place_of_result(number - j * stage.done.value) + j)};
             T x[radix];
-            if (reads) {
-                int64_t step = p.in_gap * p.in.step;
-                gather(x, Global<Real>::to(p.in.base) + (piece.in + number * step), stage.butterflies * step,
-                       p.in.conjugate ? -1 : 1);
-                if (p.out_gap > 1) {
-#pragma unroll
-                    for (uint32_t r = 0, k = number * piece.turn; r < radix;
-                         r++, k += stage.butterflies * piece.turn)
-                        x[r] = x[r] * composed_root<Real>(p.roots, k);
-                }
+            FOR_EACH_POINT(r, 1)
+                places[r] = places[r - 1] + stage.stride;
+            if (stage.reads) {
+                uint32_t offset = piece.in * sizeof(T) + number * p.in_bytes;
+                FOR_EACH_POINT(r, 0)
+                    x[r] = at_offset<Real>(p.in.base, offset).get(), offset += stage.butterflies * p.in_bytes;
+                if (uint32_t k = number * piece.turn; p.out_gap > 1)
+                    FOR_EACH_POINT(r, 0)
+                        x[r] = x[r] * composed_root<Real>(p.roots, k), k += stage.butterflies * piece.turn;
             } else {
-                gather(x, at, stage.stride, 1);
+                FOR_EACH_POINT(r, 0)
+                    x[r] = places[r].get();
             }
             butterfly(x);
-            if (writes) {
-                int64_t step = p.out_gap * p.out.step;
-                return scatter(x, Global<Real>::to(p.out.base) + (piece.out + number * step),
-                               stage.butterflies * step, p.out.conjugate ? -1 : 1);
+            if (stage.writes) {
+                uint32_t line = (piece.out - piece.out_index * p.out.step) * sizeof(T);
+                uint32_t index = piece.out_index + number * p.out_gap;
+                uint32_t offset = line + p.out_origin + index * p.out_bytes;
+                at_offset<Real>(p.out.base, index ? offset : line).set(x[0]);
+                FOR_EACH_POINT(r, 1)
+                    at_offset<Real>(p.out.base, offset += stage.butterflies * p.out_gap * p.out_bytes)
+                        .set(x[r]);
+            } else {
+                Global<Real> twiddles = entry_of<Real>(stage.twiddles, j * (radix - 1));
+                places[0].set(x[0]);
+                FOR_EACH_POINT(r, 1)
+                    places[r].set(x[r] * (twiddles + (r - 1)).get());
             }
-            if (stage.twiddles) {
-                auto twiddles = entry_of<Real>(stage.twiddles, j * (radix - 1));
-#pragma unroll
-                for (int r = 1; r < radix; r++)
-                    x[r] = x[r] * (twiddles + (r - 1)).get();
-            }
-            scatter(x, at, stage.stride, 1);
         });
     }
 
     // A thread sums one result at a time, into the other half of shared memory.
-    INLINE void run_large_prime(const fft_stage &stage, int to_other_half) {
+    INLINE void run_large_prime(const fft_stage stage, int to_other_half) {
         share(stage.walk, [&](const fft_piece &, Shared<Real> at, uint32_t item) INLINED {
             uint32_t number = item / stage.radix, k = item % stage.radix, j = number / stage.done;
             at = at + (place_of_result(number - j * stage.done.value) + j);
@@ -138,7 +126,7 @@ struct Block {
                     multiply_add((at + r * stage.stride).get(), entry_of<Real>(stage.roots, root).get(), sum);
                 root += root + k < stage.radix ? k : k - stage.radix;
             }
-            if (k && stage.twiddles)
+            if (k)
                 sum = sum * entry_of<Real>(stage.twiddles, j * (stage.radix - 1) + k - 1).get();
             (at + to_other_half + k * stage.stride).set(sum);
         });
@@ -146,18 +134,22 @@ struct Block {
     }
 };
 
+// The stages come with their largest radix first.
 template <class Real, int... radices>
 INLINE void transform(const fft_pass &p) {
     Block<Real> block(p);
     block.read_pieces();
-    int to_other_half = p.per_block * p.tile.pitch;
-    for (uint32_t s = 0; s < p.tile.stage_count; s++) {
-        const fft_stage stage = p.tile.stages[s];
-        if (((stage.radix == radices && (block.template run_in_registers<radices>(stage), true)) || ...))
-            continue;
-        if constexpr (((radices % 2) || ...))
-            block.run_large_prime(stage, to_other_half), to_other_half = -to_other_half;
-    }
+    uint32_t s = 0, next = p.tile.stages[0].radix;
+    if constexpr (((radices % 2) || ...))
+        for (int apart = p.per_block * p.tile.pitch; next > FFT_MIXED_RADIX;
+             next = p.tile.stages[++s].radix, apart = -apart)
+            block.run_large_prime(p.tile.stages[s], apart);
+    (
+        [&]() INLINED {
+            for (; next == radices; next = p.tile.stages[++s].radix)
+                block.template run_in_registers<radices>(p.tile.stages[s]);
+        }(),
+        ...);
     block.write_pieces();
 }
 

@@ -32,13 +32,15 @@ struct fft_side {
     uint32_t count;       // The elements that exist. Reading more gives zero, and writing more does nothing.
     uint32_t mirror;      // If not zero, reading i beyond `count` gives the conjugate of element mirror - i.
     int type;
-    bool conjugate;  // An inverse transform is the forward one between two conjugations.
-    bool paired;     // Two real elements stand for one complex number.
+    // An inverse transform is the forward one between two conjugations, or with its results reversed.
+    bool conjugate;
+    bool reversed;  // Result i goes to count - i, unless it is the first.
+    bool paired;    // Two real elements stand for one complex number.
 };
 
 // How a pass moves a side's elements.
 enum fft_access {
-    FFT_DIRECT,   // The first or last stage does it. Of the side's options, only `conjugate` counts.
+    FFT_DIRECT,   // The first or last stage does it. The side is within 4 GiB, and at most reversed.
     FFT_HALVED,   // The side is the spectrum of a real line, and the piece that of the line's pairs.
     FFT_GENERAL,  // With any type and every option.
 };
@@ -52,11 +54,12 @@ struct fft_walk {
 
 // Splits each run of `radix` times `stride` elements of a piece into `radix` runs, where they lie.
 struct fft_stage {
-    const void *twiddles;  // radix - 1 for each place in a new run. Null in the last stage.
+    const void *twiddles;  // radix - 1 for each place in a new run.
     const void *roots;     // Those of `radix`, if it is too large for registers.
     struct fft_walk walk;
     struct fft_divisor done;  // The product of the earlier stages' radices.
     uint32_t radix, butterflies, stride;
+    uint32_t reads, writes;  // It has the pass's direct access.
 };
 
 // How a block transforms pieces in shared memory, by decimation in frequency. The runs that the first
@@ -65,7 +68,7 @@ struct fft_tile {
     const uint16_t *places;  // Where each element of the result ends.
     struct fft_divisor run;
     uint32_t run_padding, length, pitch, stage_count;
-    struct fft_stage stages[FFT_MOST_STAGES];
+    struct fft_stage stages[FFT_MOST_STAGES + 1];  // A radix of zero ends them.
 };
 
 // One of a block's transforms.
@@ -91,6 +94,9 @@ struct fft_pass {
     int64_t pieces;
     uint32_t axis_count, per_block;
     uint32_t in_gap, out_gap;  // How far apart a piece's elements are in their line.
+    // For direct access, in bytes modulo 2^32: the steps between a piece's inputs and between a line's
+    // results, and where the second count from.
+    uint32_t in_bytes, out_bytes, out_origin;
     enum fft_access in_access, out_access;
 };
 

@@ -30,10 +30,15 @@ using Global = Pointer<Real, 1>;
 template <class Real>
 using Shared = Pointer<Real, 3>;
 
-// Of a table that is smaller than 4 GiB.
+// An offset of 32 bits needs no arithmetic on whole addresses.
+template <class Real>
+INLINE Global<Real> at_offset(const void *base, uint32_t bytes) {
+    return Global<Real>::to((const char *)base + bytes);
+}
+
 template <class Real>
 INLINE Global<Real> entry_of(const void *table, uint32_t index) {
-    return Global<Real>::to((const char *)table + index * uint32_t(sizeof(Complex<Real>)));
+    return at_offset<Real>(table, index * sizeof(Complex<Real>));
 }
 
 template <class Real>
@@ -87,6 +92,7 @@ template <class Real>
 INLINE void write(const fft_side &side, int64_t line, uint32_t index, Complex<Real> value) {
     if (index >= side.count)
         return;
+    index = side.reversed && index ? side.count - index : index;
     value = conjugate_if(side.conjugate,
                          side.factors ? value * (Global<Real>::to(side.factors) + index).get() : value);
     int64_t offset = line + index * side.step;
@@ -105,12 +111,13 @@ struct Opposites {
         return {even + odd, conjugate(even - odd)};
     }
 
-    // The conjugates of the pairs' spectrum, which is what their inverse transform starts from.
+    // The pairs' spectrum in reverse, whose transform is their inverse one.
     static INLINE Opposites read(const fft_pass &p, int64_t line, uint32_t k) {
         Opposites x = {load<Complex<Real>>(p.in.base, p.in.type, line + k * p.in.step),
                        load<Complex<Real>>(p.in.base, p.in.type, line + (p.in.count - 1 - k) * p.in.step)};
         x.near.im = k ? -x.near.im : 0, x.far.im = k ? -x.far.im : 0;
-        return x.mixed(root_of<Real>(p.roots, k));
+        x = x.mixed(root_of<Real>(p.roots, k));
+        return {conjugate(x.far), conjugate(x.near)};
     }
 
     INLINE void write(const fft_pass &p, int64_t line, uint32_t k) const {
