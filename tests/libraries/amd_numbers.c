@@ -8,7 +8,6 @@
 #include "cufft/hipfft_api.h"
 
 #define SAME(ours, theirs) static_assert((int)(ours) == (int)(theirs));
-SAME(ROCBLAS_MEMORY_ERROR, rocblas_status_memory_error)
 SAME(ROCBLAS_PERFORMANCE_DEGRADED, rocblas_status_perf_degraded)
 SAME(ROCBLAS_NONE, rocblas_operation_none)
 SAME(ROCBLAS_TRANSPOSE, rocblas_operation_transpose)

@@ -1,10 +1,5 @@
 #include "rocblas.h"
 
-#include <glob.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdio.h>
-
 #include "../base/rocm.h"
 #include "rocblas_api.h"
 
@@ -14,81 +9,25 @@ static struct {
 #undef X
 } rocblas;
 
-// It guards everything here, and the calls of rocBLAS.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-// A handle owns a workspace, so each stream has its own.
-struct stream_handle {
-    struct native_state state;
-    void *handle;
-};
-
-static struct known_device {
-    const char *target;  // The driver keeps one copy for each device.
-    bool is_served;
-    struct known_device *next;
-} *known_devices;
-
-// rocBLAS aborts on a card for which it has no kernels.
-static bool has_kernels(const char *folder, const char *target) {
-    static const char *const places[] = {"rocblas/library", "rocblas/*/library", "library"};
-    const char *chosen = getenv("ROCBLAS_TENSILE_LIBPATH");
-    for (size_t i = 0; i < COUNT(places); i++) {
-        char pattern[PATH_MAX];
-        glob_t found;
-        snprintf(pattern, sizeof pattern, "%s/%s/{,%s/}TensileLibrary*_%s.*", chosen ?: folder,
-                 chosen ? "" : places[i], target, target);
-        bool exists = !glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found);
-        globfree(&found);
-        if (exists)
-            return true;
-    }
-    say_once("rocBLAS has no kernels for %s, so slower ones take their place", target);
-    return false;
-}
-
-static bool is_served(const struct native_device *device) {
 #define X(name, parameters) {.symbol = "rocblas_" #name, .address = &rocblas.name},
-    static const struct rocm_function functions[] = {ROCBLAS_FUNCTIONS(X)};
-    static char *folder;
-    for (struct known_device *known = known_devices; known; known = known->next)
-        if (known->target == device->target)
-            return known->is_served;
-    folder = folder ?: rocm_open("rocblas", device, functions, COUNT(functions));
-    struct known_device known = {.target = device->target,
-                                 .is_served = folder && has_kernels(folder, device->target),
-                                 .next = known_devices};
-    known_devices = duplicate(&known, sizeof known) ?: known_devices;
-    return known.is_served;
-}
+static const struct rocm_function functions[] = {ROCBLAS_FUNCTIONS(X)};
 
-static void release_handle(struct native_state *state) {
-    SCOPED struct stream_handle *own = (struct stream_handle *)state;
-    rocblas.destroy_handle(own->handle);
-}
-
-static int find_handle(void *stream, struct native_state *_Atomic *states, void **handle) {
-    for (struct native_state *state = *states; state; state = state->next) {
-        if (state->release == release_handle) {
-            *handle = ((struct stream_handle *)state)->handle;
-            return 0;
-        }
-    }
+static int create_handle(void **handle, void *stream) {
     TRY(rocblas.create_handle(handle));
-    struct stream_handle *own = duplicate(
-        &(struct stream_handle){.state = {.release = release_handle}, .handle = *handle}, sizeof *own);
-    int status = own ? rocblas.set_atomics_mode(*handle, ROCBLAS_NO_ATOMICS) : ROCBLAS_MEMORY_ERROR;
-    status = status ?: rocblas.set_stream(*handle, stream);
-    if (status) {
-        rocblas.destroy_handle(*handle);
-        free(own);
-        return status;
-    }
-    // cuBLAS and cuBLASLt each have a copy of this file, and of its lock.
-    while (!atomic_compare_exchange_weak(states, &own->state.next, &own->state))
-        continue;
-    return 0;
+    TRY(rocblas.set_atomics_mode(*handle, ROCBLAS_NO_ATOMICS));
+    return rocblas.set_stream(*handle, stream);
 }
+
+static int destroy_handle(void *handle) {
+    return rocblas.destroy_handle(handle);
+}
+
+static struct rocm_library library = {"rocBLAS",
+                                      "rocblas",
+                                      ROCM_FUNCTIONS(functions),
+                                      .uses_rocblas = true,
+                                      .create_handle = create_handle,
+                                      .destroy_handle = destroy_handle};
 
 struct operand {
     const void *base;
@@ -106,7 +45,7 @@ struct factor {
 };
 
 struct gemm {
-    struct native_work work;
+    struct rocm_call call;
     struct operand a, b, c, d;
     struct factor alpha, beta;
     int m, n, k, batches, compute_type;
@@ -126,15 +65,9 @@ static int call_gemm(const struct gemm *g, void *handle) {
                                  : rocblas.gemm_strided_batched_ex(ARGUMENTS(STRIDED));
 }
 
-static CUresult run_gemm(const struct native_work *work, void *stream, struct native_state *_Atomic *states) {
-    void *handle;
-    pthread_mutex_lock(&lock);
-    int status = find_handle(stream, states, &handle) ?: call_gemm((const struct gemm *)work, handle);
-    pthread_mutex_unlock(&lock);
-    if (!status || status == ROCBLAS_PERFORMANCE_DEGRADED)
-        return CUDA_SUCCESS;
-    say_once("rocBLAS refused a product with status %d", status);
-    return status == ROCBLAS_MEMORY_ERROR ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_NOT_SUPPORTED;
+static int perform(const struct rocm_call *call, void *handle, void *) {
+    int status = call_gemm((const struct gemm *)call, handle);
+    return status == ROCBLAS_PERFORMANCE_DEGRADED ? 0 : status;
 }
 
 static int rocblas_type(int type) {
@@ -178,7 +111,7 @@ static bool read_factor(struct scalar scalar, int type, struct factor *factor) {
 static bool read_product(const struct product *p, struct gemm *g) {
     int type = facts_of(p->d.type).arithmetic;
     bool arrays = p->d.is_pointer_array;
-    *g = (struct gemm){.work = {.run = run_gemm, .size = sizeof *g},
+    *g = (struct gemm){.call = {.library = &library, .subject = "a product", .perform = perform},
                        .m = p->m,
                        .n = p->n,
                        .k = p->k,
@@ -195,13 +128,7 @@ static bool read_product(const struct product *p, struct gemm *g) {
 }
 
 static bool prepare(CUstream stream, const struct product *product, struct gemm *gemm) {
-    struct native_device device;
-    if (!read_product(product, gemm) || !rocm_describe(stream, &device))
-        return false;
-    pthread_mutex_lock(&lock);
-    bool served = is_served(&device);
-    pthread_mutex_unlock(&lock);
-    return served;
+    return read_product(product, gemm) && rocm_service(&library, stream);
 }
 
 bool rocblas_takes(CUstream stream, const struct product *product) {
@@ -210,5 +137,6 @@ bool rocblas_takes(CUstream stream, const struct product *product) {
 
 CUresult rocblas_multiply(CUstream stream, const struct product *product) {
     struct gemm gemm;
-    return prepare(stream, product, &gemm) ? rocm_submit(stream, &gemm.work) : CUDA_ERROR_NOT_SUPPORTED;
+    return prepare(stream, product, &gemm) ? rocm_call(stream, &gemm.call, sizeof gemm)
+                                           : CUDA_ERROR_NOT_SUPPORTED;
 }

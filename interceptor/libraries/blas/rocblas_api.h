@@ -4,7 +4,6 @@
 #include <stdint.h>
 
 enum {
-    ROCBLAS_MEMORY_ERROR = 5,
     ROCBLAS_PERFORMANCE_DEGRADED = 7,
     ROCBLAS_NONE = 111,
     ROCBLAS_TRANSPOSE = 112,

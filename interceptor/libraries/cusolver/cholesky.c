@@ -1,5 +1,5 @@
 // Cholesky's factorisation, and the inverse of a triangle.
-#include "job.h"
+#include "rocsolver/forwarding.h"
 
 enum { A, B };
 
@@ -16,7 +16,7 @@ static int64_t factor(const struct job *, const struct matrix *x) {
 int potrf(struct call call, int uplo, int64_t n, struct array a, int64_t batches) {
     CHECK(uplo, is_fill_mode(uplo));
     CHECK(n, n >= 0);
-    return submit(call, (struct job){factor, {TRIANGLE(a, UPDATED, n, uplo)}}, batches);
+    return submit(call, (struct job){factor, {TRIANGLE(a, UPDATED, n, uplo)}, forward_potrf}, batches);
 }
 
 static int64_t solve(const struct job *, const struct matrix *x) {
@@ -29,7 +29,10 @@ int potrs(struct call call, int uplo, int64_t n, int64_t nrhs, struct array a, s
     CHECK(uplo, is_fill_mode(uplo));
     CHECK(n, n >= 0);
     CHECK(nrhs, nrhs >= 0);
-    struct job job = {solve, {TRIANGLE(a, READ, n, uplo), OPERAND(b, UPDATED, n, nrhs)}, .shares_info = true};
+    struct job job = {solve,
+                      {TRIANGLE(a, READ, n, uplo), OPERAND(b, UPDATED, n, nrhs)},
+                      forward_potrs,
+                      .shares_info = true};
     return submit(call, job, batches);
 }
 
@@ -41,7 +44,7 @@ static int64_t invert(const struct job *, const struct matrix *x) {
 int potri(struct call call, int uplo, int64_t n, struct array a) {
     CHECK(uplo, is_fill_mode(uplo));
     CHECK(n, n >= 0);
-    return submit(call, (struct job){invert, {TRIANGLE(a, UPDATED, n, uplo)}}, 1);
+    return submit(call, (struct job){invert, {TRIANGLE(a, UPDATED, n, uplo)}, forward_potri}, 1);
 }
 
 static int64_t invert_triangle(const struct job *job, const struct matrix *x) {
@@ -53,7 +56,9 @@ int trtri(struct call call, int uplo, int diag, int64_t n, struct array a) {
     CHECK(uplo, is_fill_mode(uplo));
     CHECK(diag, diag == DIAGONAL_NON_UNIT || diag == DIAGONAL_UNIT);
     CHECK(n, n >= 0);
-    struct job job = {
-        invert_triangle, {TRIANGLE(a, UPDATED, n, uplo)}, .diag = diag == DIAGONAL_UNIT ? 'U' : 'N'};
+    struct job job = {invert_triangle,
+                      {TRIANGLE(a, UPDATED, n, uplo)},
+                      forward_trtri,
+                      .diag = diag == DIAGONAL_UNIT ? 'U' : 'N'};
     return submit(call, job, 1);
 }

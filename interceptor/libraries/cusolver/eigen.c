@@ -1,6 +1,6 @@
 // Eigenproblems. Every symmetric or Hermitian one is solved whole, by divide and conquer.
 #include "../base/scalar.h"
-#include "job.h"
+#include "rocsolver/forwarding.h"
 
 enum { A, W, B, FOUND };
 
@@ -87,6 +87,7 @@ static int describe(struct call call, struct eigenproblem problem, struct job *j
                         {OPERAND(problem.a, jobz == VECTORS ? UPDATED : READ, n, n),
                          OPERAND(problem.w, WRITTEN, n, 1, .contents = REALS),
                          TRIANGLE(problem.b, itype ? UPDATED : UNUSED, n, uplo)},
+                        itype ? NULL : forward_syevd,
                         .uplo = letter_of_fill(uplo),
                         .right_vectors = jobz == VECTORS ? 'V' : 'N',
                         .itype = itype,

@@ -1,5 +1,5 @@
 // Householder's reflections: QR, least squares, and the reductions to two and three diagonals.
-#include "job.h"
+#include "rocsolver/forwarding.h"
 
 enum { A, TAU, C };
 
@@ -11,7 +11,8 @@ static int64_t factor_qr(const struct job *, const struct matrix *x) {
 int geqrf(struct call call, int64_t m, int64_t n, struct array a, struct array tau) {
     CHECK(m, m >= 0);
     CHECK(n, n >= 0);
-    struct job job = {factor_qr, {OPERAND(a, UPDATED, m, n), OPERAND(tau, WRITTEN, MIN(m, n), 1)}};
+    struct job job = {
+        factor_qr, {OPERAND(a, UPDATED, m, n), OPERAND(tau, WRITTEN, MIN(m, n), 1)}, forward_geqrf};
     return submit(call, job, 1);
 }
 
@@ -24,7 +25,8 @@ int orgqr(struct call call, int64_t m, int64_t n, int64_t k, struct array a, str
     CHECK(m, m >= 0);
     CHECK(n, n >= 0 && n <= m);
     CHECK(k, k >= 0 && k <= n);
-    return submit(call, (struct job){form_q, {OPERAND(a, UPDATED, m, n), OPERAND(tau, READ, k, 1)}}, 1);
+    return submit(
+        call, (struct job){form_q, {OPERAND(a, UPDATED, m, n), OPERAND(tau, READ, k, 1)}, forward_orgqr}, 1);
 }
 
 // For a product with Q, which can be conjugated only together with its transposition.
@@ -50,6 +52,7 @@ int ormqr(struct call call, int side, int trans, int64_t m, int64_t n, int64_t k
     CHECK(k, k >= 0 && k <= (side == SIDE_LEFT ? m : n));
     struct job job = {apply_q,
                       {OPERAND(a, READ, order, k), OPERAND(tau, READ, k, 1), OPERAND(c, UPDATED, m, n)},
+                      forward_ormqr,
                       .side = side == SIDE_LEFT ? 'L' : 'R',
                       .trans = letter_of_operation(trans, a.type)};
     return submit(call, job, 1);

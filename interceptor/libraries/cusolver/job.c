@@ -4,6 +4,7 @@
 
 #include "../base/scratch.h"
 #include "kernels/gather.h"
+#include "rocsolver/forwarding.h"
 
 static const char gather_ptx[] = {
 #embed "gather.ptx" suffix(, 0)
@@ -255,10 +256,8 @@ static bool place(struct task *task, int index, struct operand operand, int64_t 
     return true;
 }
 
-int submit(struct call call, struct job job, int64_t batches) {
-    int a_type = job.operands[0].array.type;
-    CHECK(a_type, a_type == R_32F || a_type == R_64F || a_type == C_32F || a_type == C_64F);
-    CHECK(batches, batches >= 0);
+// The graph is null outside a capture.
+static int run_on_host(struct call call, struct job job, int64_t batches, CUgraph graph) {
     struct task task = {.job = job,
                         .function = called_function,
                         .pivots_position = position_of(call, "pivots"),
@@ -268,7 +267,6 @@ int submit(struct call call, struct job job, int64_t batches) {
         struct operand operand = job.operands[index];
         if (!operand.access)
             continue;
-        TRY(check_operand(call, operand, a_type, batches));
         REQUIRE_OR(place(&task, index, operand, batches), ALLOC_FAILED);
         host_result = operand.array.is_on_host ? operand.array.name : host_result;
     }
@@ -278,20 +276,56 @@ int submit(struct call call, struct job job, int64_t batches) {
     REQUIRE_OR(lapack_load(), NOT_SUPPORTED);
 
     CUstream stream = call.handle->base.stream;
-    CUgraph graph;
-    int capturing;
-    TRY(STATUS_OF(cuStreamGetCaptureInfo_v2(stream, &capturing, NULL, &graph, NULL, NULL)));
-    REQUIRE_OR(capturing != CU_STREAM_CAPTURE_STATUS_INVALIDATED, EXECUTION_FAILED);
-    if (capturing && host_result)
+    if (graph && host_result)
         return UNSUPPORTED("a capture, since it must wait for %s", host_result);
-    if (capturing)
+    if (graph)
         return STATUS_OF(capture(stream, graph, &task));
-    // Another stream's capture may forbid allocating and waiting, although neither concerns it.
-    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    TRY(STATUS_OF(cuThreadExchangeStreamCaptureMode(&mode)));
     CUresult result = enqueue(call.handle, &task);
     // Also after a failure, lest the job write to the host once the call has returned.
     CUresult waited = host_result ? cuStreamSynchronize(stream) : CUDA_SUCCESS;
-    cuThreadExchangeStreamCaptureMode(&mode);
     return STATUS_OF(result ?: waited);
+}
+
+static int64_t only_keep(const struct job *job, const struct matrix *operands) {
+    keep_problem(job, operands[0], (struct matrix){});
+    return 0;
+}
+
+// The host measures a residual, so it needs the problem even if rocSOLVER solves it, as it may
+// outside a capture.
+static int keep_on_host(struct call call, struct job job) {
+    job.compute = only_keep, call.info = NULL;
+    for (int index = 0; index < MOST_OPERANDS; index++)
+        job.operands[index].access = index ? UNUSED : READ;
+    return run_on_host(call, job, 1, NULL);
+}
+
+static int run(struct call call, struct job job, int64_t batches, CUgraph graph) {
+    struct offer offer = {call.handle->base.stream,    &job, batches, call.info,
+                          position_of(call, "pivots"), graph};
+    if (!rocsolver_may_take(&offer))
+        return run_on_host(call, job, batches, graph);
+    if (job.jacobi && !graph)
+        TRY(keep_on_host(call, job));
+    CUresult result = job.forward(&offer);
+    return result == CUDA_ERROR_NOT_SUPPORTED ? run_on_host(call, job, batches, graph) : STATUS_OF(result);
+}
+
+int submit(struct call call, struct job job, int64_t batches) {
+    int a_type = job.operands[0].array.type;
+    CHECK(a_type, a_type == R_32F || a_type == R_64F || a_type == C_32F || a_type == C_64F);
+    CHECK(batches, batches >= 0);
+    for (int index = 0; index < MOST_OPERANDS; index++)
+        if (job.operands[index].access)
+            TRY(check_operand(call, job.operands[index], a_type, batches));
+    CUgraph graph;
+    int capturing;
+    TRY(STATUS_OF(cuStreamGetCaptureInfo_v2(call.handle->base.stream, &capturing, NULL, &graph, NULL, NULL)));
+    REQUIRE_OR(capturing != CU_STREAM_CAPTURE_STATUS_INVALIDATED, EXECUTION_FAILED);
+    // Another stream's capture may forbid allocating and waiting, although neither concerns it.
+    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    TRY(STATUS_OF(cuThreadExchangeStreamCaptureMode(&mode)));
+    int status = run(call, job, batches, capturing ? graph : NULL);
+    cuThreadExchangeStreamCaptureMode(&mode);
+    return status;
 }

@@ -24,10 +24,14 @@ struct operand {
 // NaN.
 enum { NOT_CONVERGED = NO_MEMORY - 1, INVALID_PIVOTS = NO_MEMORY - 2 };
 
+struct offer;
+
 struct job {
     // Works on one member of the batch, with a matrix for each operand. One that is unused is empty.
     int64_t (*compute)(const struct job *job, const struct matrix *operands);
     struct operand operands[MOST_OPERANDS];
+    // Optional: enqueues all of it for rocSOLVER. CUDA_ERROR_NOT_SUPPORTED leaves it to `compute`.
+    CUresult (*forward)(const struct offer *offer);
     bool shares_info;          // The batch has one `info`.
     int64_t unconverged_info;  // What NOT_CONVERGED becomes.
     struct jacobi *jacobi;     // Keeps the problem, if its residual may be asked for.
@@ -40,7 +44,8 @@ struct job {
     double lower, upper;
 };
 
-// Checks the operands, and enqueues the job. It waits only if an operand is on the host.
+// Checks the operands, and enqueues the job, for rocSOLVER or else for the host. It waits only if an operand
+// is on the host.
 int submit(struct call call, struct job job, int64_t batches);
 
 // A syevjInfo_t or a gesvdjInfo_t. A program may destroy it while work that reports to it is in a stream.

@@ -22,7 +22,7 @@ const char lapack_markers[5];
 // One call at a time
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_ending;
+static _Atomic bool is_ending;
 static __thread bool is_inside;
 
 static void take_lock(void) {
@@ -34,15 +34,22 @@ void lapack_leave(void) {
     pthread_mutex_unlock(&lock);
 }
 
+static bool refuse_at_exit(void) {
+    say_once("cuSOLVER cannot compute any more, since the process is ending and LAPACK has stopped");
+    return false;
+}
+
 bool lapack_enter(void) {
     take_lock();
     if (!is_ending)
         return is_inside = true;
     lapack_leave();
-    return false;
+    return refuse_at_exit();
 }
 
-static void stop_at_exit(void) {
+// OpenBLAS frees its buffers in a destructor, which runs after this one, since it was loaded later. Both run
+// after the program's exit handlers and the destructors of its objects, which may still solve.
+__attribute__((destructor)) static void stop_at_exit(void) {
     take_lock();
     is_ending = true;
     lapack_leave();
@@ -124,15 +131,15 @@ static void load(void) {
             file ? dlerror() : "it was not found");
         return;
     }
-    // OpenBLAS stops its threads at a fork and frees its buffers at exit. These come first, and wait for a
-    // call.
+    // OpenBLAS stops its threads at a fork. This comes first, and waits for a call.
     pthread_atfork(take_lock, lapack_leave, lapack_leave);
-    atexit(stop_at_exit);
     is_loaded = true;
 }
 
 bool lapack_load(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (is_ending)
+        return refuse_at_exit();
     pthread_once(&once, load);
     return is_loaded;
 }

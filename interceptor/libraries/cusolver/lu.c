@@ -1,5 +1,5 @@
 // Elimination with pivots: LU, and LDL for symmetric matrices.
-#include "job.h"
+#include "rocsolver/forwarding.h"
 
 enum { A, PIVOTS, B, X };
 
@@ -62,7 +62,8 @@ static int64_t factor_lu(const struct job *, const struct matrix *x) {
 int getrf(struct call call, int64_t m, int64_t n, struct array a, struct array pivots) {
     CHECK(m, m >= 0);
     CHECK(n, n >= 0);
-    struct job job = {factor_lu, {OPERAND(a, UPDATED, m, n), PIVOTS_OPERAND(WRITTEN, MIN(m, n))}};
+    struct job job = {
+        factor_lu, {OPERAND(a, UPDATED, m, n), PIVOTS_OPERAND(WRITTEN, MIN(m, n))}, forward_getrf};
     return submit(call, job, 1);
 }
 
@@ -82,6 +83,7 @@ int getrs(struct call call, int trans, int64_t n, int64_t nrhs, struct array a, 
     CHECK(nrhs, nrhs >= 0);
     struct job job = {solve_lu,
                       {OPERAND(a, READ, n, n), PIVOTS_OPERAND(READ, n), OPERAND(b, UPDATED, n, nrhs)},
+                      forward_getrs,
                       .trans = letter_of_operation(trans, a.type)};
     return submit(call, job, 1);
 }

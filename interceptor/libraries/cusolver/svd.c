@@ -1,5 +1,5 @@
 // The singular value decomposition. cuSOLVER's algorithms differ in what they give back, and all use gesdd.
-#include "job.h"
+#include "rocsolver/forwarding.h"
 
 enum { A, S, U, V, RESIDUAL };
 
@@ -98,6 +98,7 @@ static struct job job_for(struct svd svd, char left, char right, int64_t rank) {
                          OPERAND(svd.s, WRITTEN, rank, 1, .contents = REALS),
                          OPERAND(svd.u, access_for(left), svd.m, left == 'A' ? svd.m : rank),
                          OPERAND(svd.v, access_for(right), svd.n, right == 'A' ? svd.n : rank)},
+                        forward_gesvd,
                         .left_vectors = left,
                         .right_vectors = right};
 }

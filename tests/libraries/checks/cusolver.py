@@ -73,6 +73,14 @@ def regular(kind, *shape):
     return kind.decode(kind.encode(kind.draw(*shape, n) + 3 * n**0.5 * np.roll(np.eye(n), 1, 0)))
 
 
+def awkward(kind, n):
+    """Hermitian matrices, each with a scale: squares leave the type's range, or the rank is low."""
+    values, edge = definite(kind, n) - n * np.eye(n), 2.0 ** (np.finfo(kind.dtype).maxexp * 3 // 4)
+    blocks = np.kron(np.eye(2), np.ones((n // 2, n // 2)))
+    yield from ((values, scale) for scale in (edge, 1 / edge, 2.0**-20))
+    yield from ((low, 1) for low in (np.ones((n, n)), blocks, np.zeros((n, n)), np.eye(n)))
+
+
 def triangle(kind, values, fill):
     return matrix(kind, values, half(values.shape[-1], fill))
 

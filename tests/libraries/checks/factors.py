@@ -16,6 +16,7 @@ from cusolver import (
     assert_near,
     assert_orthonormal,
     assert_qr,
+    awkward,
     definite,
     integers,
     library,
@@ -69,6 +70,14 @@ def lu(letter):
     tiny = np.finfo(kind.dtype).smallest_normal / 64
     getrf(solver, a := matrix(kind, np.array([[tiny, 1], [4 * tiny, 2]])), pivots := integers(2), False)
     assert result(a).tolist() == [[4 * tiny, 2], [0.25, 0.5]] and pivots.read()[0] == 2
+
+
+def lu_of_a_permutation(letter):
+    """Each column has one possible pivot. rocSOLVER's 32-bit getrf misses the second."""
+    order = [21, 53, *(row for row in range(70) if row not in (21, 53))]
+    a, pivots = matrix(TYPES[letter], np.eye(70)[:, order]), integers(70)
+    getrf(Solver(), a, pivots, False)
+    assert_lu(a.kind, result(a), pivots.read()[:-1], a.values)
 
 
 def lu_solve(letter):
@@ -185,6 +194,14 @@ def qr(letter):
             assert_near(kind, result(formed), q[:, :columns])
 
 
+def awkward_qr(letter):
+    solver, kind = Solver(), TYPES[letter]
+    for values, scale in awkward(kind, n := 12):
+        a, tau = matrix(kind, values * scale), room(kind, n)
+        solver.sized(f"{letter}geqrf", n, n, *a, tau, query=(n, n, *a))
+        assert_qr(kind, np.tril(result(a), -1) + np.triu(result(a)) / scale, result(tau), values)
+
+
 def refined(solver, name, *arguments):
     size, iterations = c_size_t(), c_int(-99)
     library.call(f"{name}_bufferSize", solver, *arguments, None, byref(size))
@@ -274,12 +291,14 @@ def sparse_systems(letter):
 CHECKS = dict.fromkeys(
     [
         lu,
+        lu_of_a_permutation,
         lu_solve,
         cholesky,
         cholesky_batched,
         triangular_inverse,
         ldl,
         qr,
+        awkward_qr,
         whole_solutions,
         bidiagonal,
         tridiagonal,

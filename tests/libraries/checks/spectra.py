@@ -13,6 +13,7 @@ from cusolver import (
     adjoint,
     assert_near,
     assert_orthonormal,
+    awkward,
     definite,
     library,
     name_of,
@@ -272,6 +273,18 @@ def general(letter):
             assert_near(kind, np.linalg.norm(vectors, axis=0), np.ones(n))
 
 
+def awkward_spectra(letter):
+    solver, kind = Solver(), TYPES[letter]
+    for values, scale in awkward(kind, n := 20):
+        a, w = with_room_for_vectors(kind, values * scale, LOWER), room(kind.real, n)
+        solver.sized(name_of(kind, "syevd"), VECTORS, LOWER, n, *a, w)
+        assert_eigen(kind, values, result(w) / scale, result(a), VECTORS)
+        a, u, vt = matrix(kind, values * scale), room(kind, n, n), room(kind, n, n)
+        memory = solver.workspace(f"{letter}gesvd", n, n)
+        solver(f"{letter}gesvd", ord("A"), ord("A"), n, n, *a, w, *u, *vt, *memory, None, solver.infos)
+        assert_svd(kind, values, result(w) / scale, result(u), adjoint(result(vt)))
+
+
 def not_finite(letter):
     """Such a matrix neither hangs nor gives numbers, and spoils no other of its batch."""
     solver, kind, n = Solver(), TYPES[letter], 30
@@ -297,7 +310,8 @@ def not_finite(letter):
 CHECKS = dict.fromkeys(
     [
         *(gesvd, gesvdj_and_gesvdp, gesvdj_batched, largest_singular_values),
-        *(symmetric, symmetric_batched, symmetric_selected, generalised, general, not_finite),
+        *(symmetric, symmetric_batched, symmetric_selected, generalised, general),
+        *(awkward_spectra, not_finite),
     ],
     TYPES,
 )

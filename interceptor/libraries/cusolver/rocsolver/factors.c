@@ -1,0 +1,93 @@
+// The routines that rocSOLVER does in place, with no wait.
+#include "staging.h"
+
+// For the routines to which rocSOLVER gives no `info`.
+static CUresult call_infallibly(const struct offer *offer, struct solver_call call) {
+    return rocsolver_call(offer->stream, call) ?: clear_info(offer);
+}
+
+// rocSOLVER insists on a place for its `info`.
+static CUresult call_fallibly(const struct offer *offer, struct solver_call call) {
+    if (call.info)
+        return rocsolver_call(offer->stream, call);
+    TAKE({&call.info, offer->batches * sizeof(int)});
+    return rocsolver_call(offer->stream, call);
+}
+
+// rocSOLVER multiplies by a pivot's reciprocal. A column's scale changes only that column of U.
+static CUresult factor_in_range(const struct offer *offer, struct solver_call call, int32_t *marks) {
+    struct relay scale = in_place(offer->job->operands[0], marks);
+    scale.by_columns = true, scale.scaling = INTO_RANGE;
+    TRY(launch(offer, "mark", call.type, scale));
+    TRY(launch(offer, "relay", call.type, scale));
+    CUresult result = rocsolver_call(offer->stream, call);
+    scale.scaling = BACK, scale.triangle = result ? 0 : 'U';
+    return launch(offer, "relay", call.type, scale) ?: result;
+}
+
+CUresult forward_getrf(const struct offer *offer) {
+    struct operand pivots = offer->job->operands[1];
+    struct solver_call call = call_of(offer, pivots.access ? LU : LU_WITHOUT_PIVOTS);
+    int32_t *marks;
+    TAKE({&marks, call.n * sizeof *marks}, {&call.info, sizeof(int64_t)},
+         {&call.vector, pivots.rows * sizeof(int64_t)});
+    TRY(factor_in_range(offer, call, marks));
+    if (pivots.access)
+        TRY(relay_pivots(offer, (struct pivot_relay){call.vector, pivots.array.base, pivots.rows, call.m,
+                                                     marks, true, pivots.array.type == R_64I}));
+    // The low half of a wide `info` comes first.
+    return offer->info
+               ? cuMemcpyAsync((CUdeviceptr)offer->info, (CUdeviceptr)call.info, sizeof(int), offer->stream)
+               : CUDA_SUCCESS;
+}
+
+CUresult forward_getrs(const struct offer *offer) {
+    struct solver_call call = call_of(offer, LU_SOLVE);
+    struct operand pivots = offer->job->operands[1], b = offer->job->operands[2];
+    int32_t *mark;
+    TAKE({&mark, sizeof *mark}, {&call.vector, call.n * sizeof(int32_t)});
+    TRY(relay_pivots(offer, (struct pivot_relay){pivots.array.base, call.vector, call.n, call.n, mark,
+                                                 .from_is_wide = pivots.array.type == R_64I}));
+    call.k = b.columns, call.b = (struct block){b.array.base, b.array.leading};
+    TRY(rocsolver_call(offer->stream, call));
+    struct relay verdict = in_place(b, mark);
+    verdict.info = offer->info, verdict.failed_info = -offer->pivots_position;
+    return launch(offer, "relay", call.type, verdict);
+}
+
+CUresult forward_potrf(const struct offer *offer) {
+    return call_fallibly(offer, call_of(offer, CHOLESKY));
+}
+
+CUresult forward_potrs(const struct offer *offer) {
+    struct solver_call call = call_of(offer, CHOLESKY_SOLVE);
+    struct operand b = offer->job->operands[1];
+    call.k = b.columns, call.b = (struct block){b.array.base, b.array.leading};
+    return call_infallibly(offer, call);
+}
+
+CUresult forward_potri(const struct offer *offer) {
+    return call_fallibly(offer, call_of(offer, CHOLESKY_INVERSE));
+}
+
+CUresult forward_trtri(const struct offer *offer) {
+    return call_fallibly(offer, call_of(offer, TRIANGULAR_INVERSE));
+}
+
+static struct solver_call with_reflections(const struct offer *offer, enum solver_routine routine) {
+    struct solver_call call = call_of(offer, routine);
+    struct operand tau = offer->job->operands[1];
+    call.vector = tau.array.base, call.k = tau.rows;
+    return call;
+}
+
+CUresult forward_orgqr(const struct offer *offer) {
+    return call_infallibly(offer, with_reflections(offer, FORM_Q));
+}
+
+CUresult forward_ormqr(const struct offer *offer) {
+    struct solver_call call = with_reflections(offer, APPLY_Q);
+    struct operand c = offer->job->operands[2];
+    call.m = c.rows, call.n = c.columns, call.b = (struct block){c.array.base, c.array.leading};
+    return call_infallibly(offer, call);
+}
