@@ -24,6 +24,7 @@ def compressed():
     compare(torch.mm, a, b.to_sparse_csr())
     compare(torch.mm, a.to_sparse_csr(), b.to_sparse_csr())
     compare(torch.addmm, draw(12, 6).to_sparse_csr(), a.to_sparse_csr(), b.to_sparse_csr())
+    compare(torch.addmm, torch.zeros(12, 6).to_sparse_csr(), a.to_sparse_csr(), b.to_sparse_csr())
     compare(lambda a, b: torch.add(a, b, alpha=2), a.to_sparse_csr(), draw(12, 8).to_sparse_csr())
     pattern = draw(12, 6).to_sparse_csr()
     compare(torch.sparse.sampled_addmm, pattern, a, b, reference=lambda c, a, b: c + (a @ b) * (c != 0))

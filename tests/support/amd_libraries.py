@@ -3,6 +3,7 @@
 They have a folder of their own, so that a run on that HIP forwards nothing unless it asks to.
 """
 
+import contextlib
 import sys
 
 from support import rocm_7
@@ -26,7 +27,7 @@ LIBRARIES = {
     "rocsparse": (["roctx"], ["librocsparse1"], []),
     "hipblaslt": ([], ["libhipblaslt1"], []),
     "miopen": (["rocblas", "hiprtc"], ["libmiopen1"], ["libboost-atomic1.90.0", "libboost-filesystem1.90.0"]),
-    "rccl": ([], ["librccl1", "librocm-smi64-7"], []),
+    "rccl": ([], ["librccl1", "librocm-smi64-7"], ["libgcc-s1"]),
 }
 HEADERS = {
     "oldest": ["trixie", "librocblas-dev", "libhipfft-dev"],
@@ -50,6 +51,9 @@ def install(*names):
 
         (FOLDER / "records").mkdir(parents=True, exist_ok=True)
         install_once(f"{FOLDER.name}/records/{name}", experimental + sid, add)
+    # hiprtc asks HIP for the card, by a name that only Debian's package of headers has.
+    with contextlib.suppress(FileExistsError, FileNotFoundError):
+        (FOLDER / "lib" / "libamdhip64.so").symlink_to(HIP / "lib" / "libamdhip64.so.7")
 
 
 def headers(release):

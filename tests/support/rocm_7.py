@@ -24,6 +24,8 @@ DEPENDENCIES = [
 ]
 NEWEST_GLIBC = (2, 36)
 C23_PREFIX = "__isoc23_"
+# These only add a last argument.
+OLDER_NAMES = {"__inet_ntop_chk": "inet_ntop", "__inet_pton_chk": "inet_pton"}
 ANY_VERSION = 1
 
 
@@ -52,7 +54,10 @@ def bind_to_older_glibc(path: Path) -> None:
         for index, (version,) in enumerate(struct.iter_unpack("<H", versions.data())):
             if version in dropped:
                 symbol = symbols.get_symbol(index)
-                name = symbol["st_name"] + len(symbol.name) - len(symbol.name.removeprefix(C23_PREFIX))
+                older = OLDER_NAMES.get(symbol.name, symbol.name.removeprefix(C23_PREFIX))
+                name = symbol["st_name"] + symbol.name.index(older)
+                if not symbol.name.endswith(older):
+                    patches[symbols.stringtable["sh_offset"] + name + len(older)] = b"\0"
                 patches[symbols["sh_offset"] + index * symbols["sh_entsize"]] = struct.pack("<I", name)
                 patches[versions["sh_offset"] + index * 2] = struct.pack("<H", ANY_VERSION)
         for place, patch in patches.items():

@@ -29,12 +29,6 @@ static struct rocm_library library = {"rocBLAS",
                                       .create_handle = create_handle,
                                       .destroy_handle = destroy_handle};
 
-struct operand {
-    const void *base;
-    int operation, type, leading;
-    int64_t stride;
-};
-
 struct factor {
     const void *on_device;
     union {
@@ -46,7 +40,7 @@ struct factor {
 
 struct gemm {
     struct rocm_call call;
-    struct operand a, b, c, d;
+    struct blas_operand a, b, c, d;
     struct factor alpha, beta;
     int m, n, k, batches, compute_type;
     bool has_pointer_arrays;
@@ -78,20 +72,19 @@ static int rocblas_type(int type) {
     return (unsigned)type < COUNT(types) ? types[type] : 0;
 }
 
-// False if BLAS has no words for this view.
-static bool read_operand(struct matrix matrix, int64_t rows, int64_t columns, bool has_pointer_arrays,
-                         struct operand *operand) {
+bool read_blas_operand(struct matrix matrix, int64_t rows, int64_t columns, bool has_pointer_arrays,
+                       struct blas_operand *operand) {
     int64_t start =
         matrix.offset + matrix.first_row * matrix.row_step + matrix.first_column * matrix.column_step;
     bool by_columns = matrix.row_step == 1 && matrix.column_step >= rows && !matrix.conjugate;
     bool by_rows = matrix.column_step == 1 && matrix.row_step >= columns;
     int64_t leading = by_columns ? matrix.column_step : matrix.row_step;
     int flip = matrix.conjugate ? ROCBLAS_CONJUGATE_TRANSPOSE : ROCBLAS_TRANSPOSE;
-    *operand = (struct operand){.base = (char *)matrix.base + start * facts_of(matrix.type).size,
-                                .operation = by_columns ? ROCBLAS_NONE : flip,
-                                .type = rocblas_type(matrix.type),
-                                .leading = leading,
-                                .stride = matrix.batch_step};
+    *operand = (struct blas_operand){.base = (char *)matrix.base + start * facts_of(matrix.type).size,
+                                     .operation = by_columns ? ROCBLAS_NONE : flip,
+                                     .type = rocblas_type(matrix.type),
+                                     .leading = leading,
+                                     .stride = matrix.batch_step};
     return is_plain(matrix) && (by_columns || by_rows) && leading <= INT32_MAX && operand->type &&
            matrix.batch_step >= 0 && matrix.is_pointer_array == has_pointer_arrays &&
            !(has_pointer_arrays && start);
@@ -121,9 +114,10 @@ static bool read_product(const struct product *p, struct gemm *g) {
     return p->k && MAX(MAX(p->m, p->n), MAX(p->k, p->batches)) <= INT32_MAX &&
            (p->a.type == R_8I) == (type == R_32I) && !p->alpha.pointer == !p->beta.pointer &&
            read_factor(p->alpha, type, &g->alpha) && read_factor(p->beta, type, &g->beta) &&
-           read_operand(p->a, p->m, p->k, arrays, &g->a) && read_operand(p->b, p->k, p->n, arrays, &g->b) &&
-           read_operand(is_zero(p->beta) ? p->d : p->c, p->m, p->n, arrays, &g->c) &&
-           read_operand(p->d, p->m, p->n, arrays, &g->d) && g->c.operation == ROCBLAS_NONE &&
+           read_blas_operand(p->a, p->m, p->k, arrays, &g->a) &&
+           read_blas_operand(p->b, p->k, p->n, arrays, &g->b) &&
+           read_blas_operand(is_zero(p->beta) ? p->d : p->c, p->m, p->n, arrays, &g->c) &&
+           read_blas_operand(p->d, p->m, p->n, arrays, &g->d) && g->c.operation == ROCBLAS_NONE &&
            g->d.operation == ROCBLAS_NONE;
 }
 

@@ -1,5 +1,6 @@
 // cuBLASLt's products, and the choice of their one algorithm.
 #include "descriptors.h"
+#include "hipblaslt.h"
 
 // A cuBLAS handle may stand for one of cuBLASLt, so only its being there is checked.
 static int attach(const void *handle) {
@@ -98,8 +99,8 @@ static int multiply_and_sum(CUstream stream, struct product p, int epilogue) {
 EXPORT int cublasLtMatmul(void *handle, const struct matmul *matmul, const void *alpha, const void *a,
                           const struct layout *a_layout, const void *b, const struct layout *b_layout,
                           const void *beta, const void *c, const struct layout *c_layout, void *d,
-                          const struct layout *d_layout, const struct algorithm *, void *, size_t,
-                          CUstream stream) {
+                          const struct layout *d_layout, const struct algorithm *, void *workspace,
+                          size_t workspace_bytes, CUstream stream) {
     ENTER();
     struct product p;
     TRY(attach(handle));
@@ -120,6 +121,9 @@ EXPORT int cublasLtMatmul(void *handle, const struct matmul *matmul, const void 
     EXPECT(matmul->bias || !(matmul->epilogue & (EPILOGUE_BIAS | EPILOGUE_SUMS)));
     EXPECT(!(matmul->epilogue & EPILOGUE_AUXILIARY) ||
            (matmul->auxiliary && matmul->auxiliary_leading >= p.m));
+    CUresult forwarded = hipblaslt_multiply(stream, &p, matmul->epilogue, workspace, workspace_bytes);
+    if (forwarded != CUDA_ERROR_NOT_SUPPORTED)
+        return STATUS_OF(forwarded);
     return matmul->epilogue & EPILOGUE_SUMS ? multiply_and_sum(stream, p, matmul->epilogue)
                                             : multiply(stream, p);
 }

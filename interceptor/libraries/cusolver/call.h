@@ -2,18 +2,10 @@
 #pragma once
 
 #include "../base/handle.h"
+#include "../base/solver_statuses.h"
 #include "../base/status.h"
 
-enum {
-    SUCCESS = 0,
-    NOT_INITIALIZED = 1,
-    ALLOC_FAILED = 2,
-    INVALID_VALUE = 3,
-    EXECUTION_FAILED = 6,
-    MATRIX_TYPE_NOT_SUPPORTED = 8,
-    NOT_SUPPORTED = 9,
-};
-
+enum { NOT_SUPPORTED = 9 };
 enum { FILL_LOWER, FILL_UPPER };
 enum { SIDE_LEFT, SIDE_RIGHT };
 enum { OP_N, OP_T, OP_C };

@@ -302,8 +302,9 @@ EXPORT cusparseStatus_t cusparseSpGEMM_compute(WITH_SCALARS, size_t *size, void 
 
 EXPORT cusparseStatus_t cusparseSpGEMM_copy(WITH_SCALARS) {
     ENTER();
-    TRY(write_product_pattern(STEP(&compute)));
-    return write_product_values(STEP(&compute), alpha, beta);
+    // The values come first, while C's offsets still tell whether it has old ones.
+    TRY(write_product_values(STEP(&compute), alpha, beta));
+    return write_product_pattern(STEP(&compute));
 }
 
 EXPORT cusparseStatus_t cusparseSpGEMMreuse_workEstimation(WITHOUT_SCALARS, size_t *size, void *buffer) {

@@ -1,4 +1,5 @@
 // SpMV, SpMM, SDDMM, bsrmv and bsrmm.
+#include "rocsparse/forwarding.h"
 #include "sparse.h"
 
 // The algorithms that promise the same bits from each run on COO. Those for CSR need no special care.
@@ -89,6 +90,9 @@ static int multiply(cusparseHandle_t handle, struct product p, const void *alpha
     TRY(check_dense_array(p.b));
     TRY(check_dense_array(p.c));
     p.alpha = scalar_of(handle, alpha, compute), p.beta = scalar_of(handle, beta, compute);
+    CUresult forwarded = rocsparse_multiply(handle->base.stream, &p);
+    if (forwarded != CUDA_ERROR_NOT_SUPPORTED)
+        return STATUS_OF(forwarded);
     return is_atomic ? multiply_atomically(handle, p, sums) : multiply_rows(handle, p, compute);
 }
 
@@ -104,27 +108,18 @@ int bsrmm(cusparseHandle_t handle, struct described a, int operation_a, struct d
     return multiply(handle, p, alpha, beta, c.type, true, BUFFER(NULL));
 }
 
-static int spmv(cusparseHandle_t handle, int opA, const void *alpha, cusparseConstSpMatDescr_t matA,
-                cusparseConstDnVecDescr_t vecX, const void *beta, cusparseDnVecDescr_t vecY, int compute,
-                int algorithm, struct workspace *workspace) {
-    EXPECT_LIVE(matA, SPARSE_MATRIX);
-    EXPECT_LIVE(vecX, DENSE_VECTOR);
-    EXPECT_LIVE(vecY, DENSE_VECTOR);
-    struct product p = {.a = matA->view, .b = vecX->view, .c = vecY->view};
-    TRY(operate_sparse(&p.a, opA));
-    return multiply(handle, p, alpha, beta, compute, algorithm == SPMV_COO_ALG2, workspace);
-}
-
+// SpMV is SpMM with one column, which it does not transpose. `dense` is the mark of its dense operands.
 static int spmm(cusparseHandle_t handle, int opA, int opB, const void *alpha, cusparseConstSpMatDescr_t matA,
                 cusparseConstDnMatDescr_t matB, const void *beta, cusparseDnMatDescr_t matC, int compute,
-                int algorithm, struct workspace *workspace) {
+                bool must_repeat, uint32_t dense, struct workspace *workspace) {
     EXPECT_LIVE(matA, SPARSE_MATRIX);
-    EXPECT_LIVE(matB, DENSE_MATRIX);
-    EXPECT_LIVE(matC, DENSE_MATRIX);
+    if (!handle_is_live(matB, dense) || !handle_is_live(matC, dense))
+        return INVALID("its dense operand and its result to be live dense %s",
+                       dense == DENSE_VECTOR ? "vectors" : "matrices");
     struct product p = {.a = matA->view, .b = matB->view, .c = matC->view};
     TRY(operate_sparse(&p.a, opA));
     TRY(operate_dense(&p.b, opB));
-    return multiply(handle, p, alpha, beta, compute, algorithm == SPMM_COO_ALG2, workspace);
+    return multiply(handle, p, alpha, beta, compute, must_repeat, workspace);
 }
 
 static int sddmm(cusparseHandle_t handle, int opA, int opB, const void *alpha, cusparseConstDnMatDescr_t matA,
@@ -156,40 +151,32 @@ static int sddmm(cusparseHandle_t handle, int opA, int opB, const void *alpha, c
     return launch_tiles(handle, &product_kernels, "sparse_sampled_product", compute, p.tiling, &p);
 }
 
-// The three steps of each product differ only in their last parameter.
-
-#define SPMV(name, last, workspace)                                                                          \
-    EXPORT cusparseStatus_t name(cusparseHandle_t handle, cusparseOperation_t opA, const void *alpha,        \
-                                 cusparseConstSpMatDescr_t matA, cusparseConstDnVecDescr_t vecX,             \
-                                 const void *beta, cusparseDnVecDescr_t vecY, cudaDataType compute,          \
-                                 cusparseSpMVAlg_t algorithm, last) {                                        \
+// The three steps of each product differ only in their last parameter, which gives `work` its workspace.
+#define STEP(name, last, space, work, ...)                                                                   \
+    EXPORT cusparseStatus_t name(cusparseHandle_t handle, __VA_ARGS__, last) {                               \
         ENTER();                                                                                             \
-        return spmv(handle, opA, alpha, matA, vecX, beta, vecY, compute, algorithm, workspace);              \
+        struct workspace *workspace = space;                                                                 \
+        return work;                                                                                         \
     }
-SPMV(cusparseSpMV_bufferSize, size_t *size, QUERY(size))
-SPMV(cusparseSpMV_preprocess, void *, ONLY_CHECK)
-SPMV(cusparseSpMV, void *buffer, BUFFER(buffer))
+#define STEPS(size_query, preparation, product, ...)                                                         \
+    STEP(size_query, size_t *size, QUERY(size), __VA_ARGS__)                                                 \
+    STEP(preparation, void *, ONLY_CHECK, __VA_ARGS__)                                                       \
+    STEP(product, void *buffer, BUFFER(buffer), __VA_ARGS__)
 
-#define SPMM(name, last, workspace)                                                                          \
-    EXPORT cusparseStatus_t name(                                                                            \
-        cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha,        \
-        cusparseConstSpMatDescr_t matA, cusparseConstDnMatDescr_t matB, const void *beta,                    \
-        cusparseDnMatDescr_t matC, cudaDataType compute, cusparseSpMMAlg_t algorithm, last) {                \
-        ENTER();                                                                                             \
-        return spmm(handle, opA, opB, alpha, matA, matB, beta, matC, compute, algorithm, workspace);         \
-    }
-SPMM(cusparseSpMM_bufferSize, size_t *size, QUERY(size))
-SPMM(cusparseSpMM_preprocess, void *, ONLY_CHECK)
-SPMM(cusparseSpMM, void *buffer, BUFFER(buffer))
-
-#define SDDMM(name, last, workspace)                                                                         \
-    EXPORT cusparseStatus_t name(                                                                            \
-        cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha,        \
-        cusparseConstDnMatDescr_t matA, cusparseConstDnMatDescr_t matB, const void *beta,                    \
-        cusparseSpMatDescr_t matC, cudaDataType compute, cusparseSDDMMAlg_t, last) {                         \
-        ENTER();                                                                                             \
-        return sddmm(handle, opA, opB, alpha, matA, matB, beta, matC, compute, workspace);                   \
-    }
-SDDMM(cusparseSDDMM_bufferSize, size_t *size, QUERY(size))
-SDDMM(cusparseSDDMM_preprocess, void *, ONLY_CHECK)
-SDDMM(cusparseSDDMM, void *buffer, BUFFER(buffer))
+STEPS(cusparseSpMV_bufferSize, cusparseSpMV_preprocess, cusparseSpMV,
+      spmm(handle, opA, NON_TRANSPOSE, alpha, matA, vecX, beta, vecY, compute, algorithm == SPMV_COO_ALG2,
+           DENSE_VECTOR, workspace),
+      cusparseOperation_t opA, const void *alpha, cusparseConstSpMatDescr_t matA,
+      cusparseConstDnVecDescr_t vecX, const void *beta, cusparseDnVecDescr_t vecY, cudaDataType compute,
+      cusparseSpMVAlg_t algorithm)
+STEPS(cusparseSpMM_bufferSize, cusparseSpMM_preprocess, cusparseSpMM,
+      spmm(handle, opA, opB, alpha, matA, matB, beta, matC, compute, algorithm == SPMM_COO_ALG2, DENSE_MATRIX,
+           workspace),
+      cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseConstSpMatDescr_t matA,
+      cusparseConstDnMatDescr_t matB, const void *beta, cusparseDnMatDescr_t matC, cudaDataType compute,
+      cusparseSpMMAlg_t algorithm)
+STEPS(cusparseSDDMM_bufferSize, cusparseSDDMM_preprocess, cusparseSDDMM,
+      sddmm(handle, opA, opB, alpha, matA, matB, beta, matC, compute, workspace), cusparseOperation_t opA,
+      cusparseOperation_t opB, const void *alpha, cusparseConstDnMatDescr_t matA,
+      cusparseConstDnMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType compute,
+      cusparseSDDMMAlg_t)

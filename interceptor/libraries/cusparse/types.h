@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../base/gpu.h"
+#include "../base/solver_statuses.h"
 
 typedef struct cusparseContext *cusparseHandle_t;
 typedef struct cusparseMatDescr *cusparseMatDescr_t;
@@ -31,17 +32,7 @@ typedef struct {
     double x, y;
 } cuDoubleComplex;
 
-enum {
-    SUCCESS = 0,
-    NOT_INITIALIZED = 1,
-    ALLOC_FAILED = 2,
-    INVALID_VALUE = 3,
-    EXECUTION_FAILED = 6,
-    MATRIX_TYPE_NOT_SUPPORTED = 8,
-    ZERO_PIVOT = 9,
-    NOT_SUPPORTED = 10,
-    INSUFFICIENT_RESOURCES = 11,
-};
+enum { ZERO_PIVOT = 9, NOT_SUPPORTED = 10, INSUFFICIENT_RESOURCES = 11 };
 enum { NON_TRANSPOSE, TRANSPOSE, CONJUGATE_TRANSPOSE };
 enum { MATRIX_TYPE_GENERAL, MATRIX_TYPE_TRIANGULAR = 3 };
 enum { FILL_MODE_LOWER, FILL_MODE_UPPER };

@@ -14,22 +14,27 @@ static int check_pair(cusparseHandle_t handle, struct sparse x, struct dense y) 
     return x.entries ? check_dense_array(y) : SUCCESS;
 }
 
-int gather(cusparseHandle_t handle, struct sparse x, struct dense y) {
+#define EXPECT_VECTORS(vecX, vecY)                                                                           \
+    do {                                                                                                     \
+        EXPECT_LIVE(vecX, SPARSE_VECTOR);                                                                    \
+        EXPECT_LIVE(vecY, DENSE_VECTOR);                                                                     \
+    } while (0)
+
+// `copy` tells the direction.
+static int copy_entries(cusparseHandle_t handle, struct sparse x, struct dense y, struct move copy) {
     TRY(check_pair(handle, x, y));
-    return move(handle, (struct move){.to = x.values,
-                                      .from = y.values,
-                                      .from_places = x.columns,
-                                      .count = x.entries,
-                                      .size = facts_of(x.type).size});
+    copy.count = x.entries, copy.size = facts_of(x.type).size;
+    return move(handle, copy);
+}
+
+int gather(cusparseHandle_t handle, struct sparse x, struct dense y) {
+    return copy_entries(handle, x, y,
+                        (struct move){.to = x.values, .from = y.values, .from_places = x.columns});
 }
 
 int scatter(cusparseHandle_t handle, struct sparse x, struct dense y) {
-    TRY(check_pair(handle, x, y));
-    return move(handle, (struct move){.to = y.values,
-                                      .from = x.values,
-                                      .to_places = x.columns,
-                                      .count = x.entries,
-                                      .size = facts_of(x.type).size});
+    return copy_entries(handle, x, y,
+                        (struct move){.to = y.values, .from = x.values, .to_places = x.columns});
 }
 
 static int check_update(cusparseHandle_t handle, struct sparse x, struct dense y) {
@@ -51,8 +56,7 @@ int axpby(cusparseHandle_t handle, const void *alpha, struct sparse x, const voi
 // A long vector is cut into the rows of a matrix, whose products are then summed.
 static int dot(cusparseHandle_t handle, int operation, cusparseConstSpVecDescr_t vecX,
                cusparseConstDnVecDescr_t vecY, void *result, int compute, struct workspace *workspace) {
-    EXPECT_LIVE(vecX, SPARSE_VECTOR);
-    EXPECT_LIVE(vecY, DENSE_VECTOR);
+    EXPECT_VECTORS(vecX, vecY);
     struct sparse x = vecX->view;
     TRY(check_pair(handle, x, vecY->view));
     TRY(check_product_types(x.type, x.type, compute, compute));
@@ -93,16 +97,14 @@ EXPORT cusparseStatus_t cusparseSpVV(cusparseHandle_t handle, cusparseOperation_
 EXPORT cusparseStatus_t cusparseGather(cusparseHandle_t handle, cusparseConstDnVecDescr_t vecY,
                                        cusparseSpVecDescr_t vecX) {
     ENTER();
-    EXPECT_LIVE(vecX, SPARSE_VECTOR);
-    EXPECT_LIVE(vecY, DENSE_VECTOR);
+    EXPECT_VECTORS(vecX, vecY);
     return gather(handle, vecX->view, vecY->view);
 }
 
 EXPORT cusparseStatus_t cusparseScatter(cusparseHandle_t handle, cusparseConstSpVecDescr_t vecX,
                                         cusparseDnVecDescr_t vecY) {
     ENTER();
-    EXPECT_LIVE(vecX, SPARSE_VECTOR);
-    EXPECT_LIVE(vecY, DENSE_VECTOR);
+    EXPECT_VECTORS(vecX, vecY);
     return scatter(handle, vecX->view, vecY->view);
 }
 
@@ -110,8 +112,7 @@ EXPORT cusparseStatus_t cusparseAxpby(cusparseHandle_t handle, const void *alpha
                                       cusparseConstSpVecDescr_t vecX, const void *beta,
                                       cusparseDnVecDescr_t vecY) {
     ENTER();
-    EXPECT_LIVE(vecX, SPARSE_VECTOR);
-    EXPECT_LIVE(vecY, DENSE_VECTOR);
+    EXPECT_VECTORS(vecX, vecY);
     EXPECT(beta);
     TRY(check_dense_array(vecY->view));
     return axpby(handle, alpha, vecX->view, beta, vecY->view);
@@ -120,8 +121,7 @@ EXPORT cusparseStatus_t cusparseAxpby(cusparseHandle_t handle, const void *alpha
 EXPORT cusparseStatus_t cusparseRot(cusparseHandle_t handle, const void *cosine, const void *sine,
                                     cusparseSpVecDescr_t vecX, cusparseDnVecDescr_t vecY) {
     ENTER();
-    EXPECT_LIVE(vecX, SPARSE_VECTOR);
-    EXPECT_LIVE(vecY, DENSE_VECTOR);
+    EXPECT_VECTORS(vecX, vecY);
     TRY(check_update(handle, vecX->view, vecY->view));
     EXPECT(cosine && sine);
     int type = facts_of(vecX->view.type).arithmetic;

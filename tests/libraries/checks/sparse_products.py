@@ -301,6 +301,19 @@ def spgemm_onto_other_places(letter):
         c.check(), kept[-1].check()
 
 
+def spgemm_onto_nothing(letter):
+    """torch.addmm passes an empty C with its beta, and then new memory for the values."""
+    handle, kind = Handle(), KINDS[letter]
+    a, b, mask, layout = draw_factors(kind, 9, 4, 8, 0.3)
+    c, descriptor = Result(Sparse(kind, a.dense @ b.dense, mask, **layout)), library.new("SpGEMM_createDescr")
+    c.outer.write(np.append(np.full(10, layout["base"]), Indices.MARKERS).astype(layout["index"]))
+    arguments = N, N, handle.scalar(kind, 1), a, b, handle.scalar(kind, 2), c, kind.code, 0, descriptor
+    kept = step(handle, "SpGEMM_workEstimation", *arguments) + step(handle, "SpGEMM_compute", *arguments)
+    c.allocate()
+    handle("SpGEMM_copy", *arguments)
+    c.check(), kept[-1].check()
+
+
 def spgemm_reuse(letter):
     handle, kind = Handle(), KINDS[letter]
     a, b, mask, layout = draw_factors(kind, 9, 7, 8, 0.3)
@@ -382,6 +395,7 @@ CHECKS = {
     vectors: [*"SDCZ", "f16", "bf16", "c16"],
     spgemm: [*"SDCZ", "f16", "bf16", "c16"],
     spgemm_onto_other_places: ["S", "Z", "f16"],
+    spgemm_onto_nothing: "SZ",
     spgemm_reuse: "SZ",
     csrgeam2: "SDCZ",
     in_a_graph: ["S", "f16"],

@@ -2,6 +2,7 @@
 #include "convolution.h"
 
 #include "../../blas/kernels/tiling.h"
+#include "../miopen/forwarding.h"
 #include "contraction.h"
 #include "elementwise.h"
 
@@ -138,6 +139,9 @@ int convolve(struct job *job, struct convolution c) {
         TRY(convert_to(job, a, arithmetic_of(*a)));
         TRY(convert_to(job, b, arithmetic_of(*a)));
     }
+    CUresult forwarded = job->only_measures ? CUDA_ERROR_NOT_SUPPORTED : miopen_convolve(job->stream, &c);
+    if (forwarded != CUDA_ERROR_NOT_SUPPORTED)
+        return STATUS_OF(forwarded);
     TRY(pack_factors(job, c.direction, a, b, groups));
     return c.direction == TO_DATA ? gather_from_y(job, &c, groups) : gather_from_x(job, &c, groups);
 }

@@ -67,7 +67,8 @@ INLINE void sparse_sum(const summation &s) {
         }
         if (s.is_product)
             sum = scaled(alpha, sum);
-        if (s.is_product && beta != T{})
+        // An empty C is zero, whatever the memory that it was given for the result holds.
+        if (s.is_product && beta != T{} && (s.addend.entries || get(s.c.offsets, s.c.m)))
             sum = sum + scaled(beta, s.addend.entries ? old : get<T>(s.c, entry));
         set(s.c, entry, 0, sum);
     }
