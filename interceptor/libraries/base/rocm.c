@@ -42,10 +42,7 @@ static char *open_library(const struct rocm_library *wanted, const struct native
     SCOPED char *file = find_file(wanted->stem, wanted->oldest_major, device);
     if (!file)
         return NULL;
-    // A sanitizer aborts at a request for deep binding.
-    if (wanted->calls_our_names && dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path"))
-        return say_once("AMD's %s cannot be used under a sanitizer", wanted->name), NULL;
-    void *library = dlopen(file, RTLD_NOW | (wanted->calls_our_names ? RTLD_DEEPBIND : 0));
+    void *library = dlopen(file, RTLD_NOW);
     for (size_t i = 0; library && i < wanted->function_count; i++)
         if (!(*(void **)wanted->functions[i].address = dlsym(library, wanted->functions[i].symbol)))
             library = NULL;

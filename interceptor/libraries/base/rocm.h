@@ -43,8 +43,7 @@ struct rocm_library {
     // On a card that they have no code for, these libraries abort. So we look first, where each keeps its
     // own.
     bool embeds_kernels, uses_rocblas, uses_hipblaslt;
-    bool calls_our_names;  // It exports functions that our library exports too, and calls them.
-    // Each returns the library's status.
+    // Each returns the library's status. They are null if it has no handles.
     int (*create_handle)(void **handle, void *hip_stream);
     int (*destroy_handle)(void *handle);
 

@@ -37,10 +37,18 @@ static int create_if_missing(const struct rocm_library *library, struct rocm_han
     return status;
 }
 
+static CUresult outcome_of(const struct rocm_call *call, int status) {
+    if (status)
+        say_once("%s refused %s with status %d", call->library->name, call->subject, status);
+    return status ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
+}
+
 // A call may wait for its stream, so it holds no lock that another stream needs.
 static CUresult run_call(const struct native_work *work, void *stream, struct native_state *_Atomic *states) {
     const struct rocm_call *call = (const struct rocm_call *)work;
     struct rocm_library *library = call->library;
+    if (!library->create_handle)
+        return outcome_of(call, call->perform(call, NULL, stream));
     pthread_mutex_lock(&library->lock);
     struct rocm_handle *own = handle_of_stream(library, states);
     pthread_mutex_unlock(&library->lock);
@@ -48,9 +56,7 @@ static CUresult run_call(const struct native_work *work, void *stream, struct na
     pthread_mutex_lock(&own->lock);
     int status = create_if_missing(library, own, stream) ?: call->perform(call, own->handle, stream);
     pthread_mutex_unlock(&own->lock);
-    if (status)
-        say_once("%s refused %s with status %d", library->name, call->subject, status);
-    return status ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
+    return outcome_of(call, status);
 }
 
 CUresult rocm_call(CUstream stream, struct rocm_call *call, size_t size) {

@@ -71,6 +71,7 @@ static enum outcome arrive(struct clique *clique, int file, CUcontext context) {
         return RANK_LOST;
     self->process = getpid();
     self->context = context;
+    self->seat = clique->seat;
     pthread_mutex_lock(&self->life);
     clique->shows_life = self->has_arrived = true;
     if (++meeting->arrived < clique->size)

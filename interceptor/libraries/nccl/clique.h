@@ -15,6 +15,7 @@ struct ring {
 
 struct clique {
     int size, rank;
+    struct seat seat;                 // For the others to see.
     struct meeting *_Atomic meeting;  // Once it is mapped.
     atomic_bool shows_life;
     _Atomic ncclResult_t error;  // The first, which ends all its work.

@@ -1,5 +1,7 @@
 #include "communicator.h"
 
+#include "rccl/forwarding.h"
+
 // In dozes. An abort waits no longer for a stream that something else holds up.
 enum { ABORT_PATIENCE = 50 };
 enum { LEAST_STAGING = 1 << 20 };
@@ -61,8 +63,11 @@ static ncclResult_t create_events(struct communicator *communicator) {
 }
 
 static void clean_up(struct communicator *communicator) {
+    if (communicator->clique.error)  // RCCL's kernels would wait for a rank that has failed.
+        rccl_leave(communicator);
     pthread_mutex_lock(&communicator->enqueuing);
     cuEventSynchronize(communicator->last_operation);
+    rccl_leave(communicator);
     clique_leave(&communicator->clique);
     reach(communicator, DRAINED);
     for (struct staging *staging; (staging = communicator->staging); free(staging)) {
@@ -78,10 +83,13 @@ static void *stand_for_rank(void *argument) {
     struct communicator *communicator = argument;
     set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     ncclResult_t status = create_events(communicator);
-    if (status)
+    if (status) {
         meeting_withdraw(&communicator->id);
-    else
-        status = clique_join(&communicator->clique, &communicator->id, communicator->context);
+    } else {
+        communicator->clique.seat = rccl_describe_rank(communicator);
+        status = clique_join(&communicator->clique, &communicator->id, communicator->context)
+                     ?: rccl_join(communicator);
+    }
     if (status)
         clique_fail(&communicator->clique, status);
     reach(communicator, JOINED);
@@ -142,6 +150,7 @@ void communicator_close(struct communicator *communicator) {
 
 void communicator_abort(struct communicator *communicator) {
     clique_fail(&communicator->clique, INVALID_USAGE);
+    rccl_leave(communicator);
     end(communicator, DRAINED, ABORT_PATIENCE);
 }
 
@@ -149,7 +158,7 @@ EXPORT ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t 
     ENTER();
     EXPECT_COMMUNICATOR(communicator);
     EXPECT_THAT(error, "a place for the answer");
-    *error = communicator->stage == JOINING ? IN_PROGRESS : communicator->clique.error;
+    *error = communicator->stage == JOINING ? IN_PROGRESS : communicator->clique.error ?: rccl_error(communicator);
     return SUCCESS;
 }
 

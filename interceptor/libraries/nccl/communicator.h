@@ -35,6 +35,7 @@ struct communicator {
     CUcontext context;
     CUdevice device;
     bool is_blocking;
+    atomic_int rccl_number;  // Zero if it does not use RCCL.
     atomic_uint stage;
     atomic_bool is_closing;
     sem_t closing;

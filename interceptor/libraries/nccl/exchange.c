@@ -100,3 +100,13 @@ ncclResult_t exchange(struct clique *clique, enum channel channel, struct messag
     ncclResult_t status = move_all(clique, channel, messages, count);
     return status ? clique_fail(clique, status) : SUCCESS;
 }
+
+ncclResult_t exchange_with_all(struct clique *clique, bool is_outgoing, void *records, size_t size) {
+    struct message messages[MOST_RANKS];
+    size_t count = 0;
+    for (int peer = 0; peer < clique->size; peer++)
+        if (peer != clique->rank)
+            messages[count++] = (struct message){
+                peer, is_outgoing, (char *)records + (is_outgoing ? 0 : peer * size), .envelope = {size}};
+    return exchange(clique, SPLITS, messages, count);
+}

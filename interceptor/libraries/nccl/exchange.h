@@ -22,3 +22,6 @@ struct message {
 // Moves all the messages side by side, except that those to or from one peer keep their order. A failure is
 // also the clique's.
 ncclResult_t exchange(struct clique *clique, enum channel channel, struct message *messages, size_t count);
+
+// Sends the record at `records` to every other rank, or receives each other rank's into its place there.
+ncclResult_t exchange_with_all(struct clique *clique, bool is_outgoing, void *records, size_t size);

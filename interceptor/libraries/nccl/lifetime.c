@@ -127,22 +127,11 @@ struct wish {
     ncclUniqueId id;
 };
 
-// Sends `wishes[0]` to all other ranks, or receives `wishes[rank]` from each.
-static ncclResult_t exchange_wishes(struct clique *clique, bool is_outgoing, struct wish *wishes) {
-    struct message messages[MOST_RANKS];
-    size_t count = 0;
-    for (int peer = 0; peer < clique->size; peer++)
-        if (peer != clique->rank)
-            messages[count++] = (struct message){peer, is_outgoing, &wishes[is_outgoing ? 0 : peer],
-                                                 .envelope = {sizeof *wishes}};
-    return exchange(clique, SPLITS, messages, count);
-}
-
 static ncclResult_t finish_split(struct errand *errand) {
     struct clique *clique = &errand->communicator->clique;
     struct wish wishes[MOST_RANKS];
     wishes[clique->rank] = (struct wish){errand->color, errand->key, errand->id};
-    ncclResult_t status = exchange_wishes(clique, false, wishes);
+    ncclResult_t status = exchange_with_all(clique, false, wishes, sizeof *wishes);
     int size = 0, rank = 0, leader = -1;
     for (int old = 0; old < clique->size && !status && errand->color != NO_COLOR; old++) {
         if (wishes[old].color != errand->color)
@@ -168,7 +157,8 @@ static ncclResult_t start_split(struct errand errand, const ncclConfig_t *config
     TRY(communicator_await(errand.communicator));
     struct clique *clique = &errand.communicator->clique;
     ncclResult_t status = meeting_create(&errand.id);
-    status = status ?: exchange_wishes(clique, true, &(struct wish){errand.color, errand.key, errand.id});
+    struct wish wish = {errand.color, errand.key, errand.id};
+    status = status ?: exchange_with_all(clique, true, &wish, sizeof wish);
     status = status ?: group_add_errand(errand);
     if (!status)
         return SUCCESS;

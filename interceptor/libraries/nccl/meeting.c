@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define FORMAT "redwarp nccl 1"  // Another layout of the id or of the meeting must get another.
+#define FORMAT "redwarp nccl 2"  // Another layout of the id or of the meeting must get another.
 
 // Two processes that agree on this can find each other by their numbers.
 struct machine {

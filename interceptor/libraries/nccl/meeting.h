@@ -12,12 +12,19 @@
 // forked child does not inherit it.
 typedef pthread_mutex_t sign_of_life;
 
+// What decides whether the ranks can use RCCL.
+struct seat {
+    bool has_rccl;
+    char card[16];  // Its address on the PCI bus.
+};
+
 struct member {
     alignas(64) sign_of_life life;
     atomic_bool is_taken, has_arrived, has_failed;
     atomic_uint doorbell;  // Rung when one of its rings has moved.
     int process;
     CUcontext context;
+    struct seat seat;
 };
 
 // Each outcome after COMPLETE is a reason to give up.

@@ -1,5 +1,7 @@
 #include "plan.h"
 
+#include "rccl/forwarding.h"
+
 // A collective passes through this much pinned memory, piece by piece.
 enum { COLLECTIVE_STAGING = 16 << 20, ALIGNMENT = 256 };
 
@@ -52,6 +54,13 @@ static ncclResult_t add_contribution(struct steps *steps, const struct call *cal
         return add_copy(steps, call, to, from, bytes);
     return add_combination(
         steps, call, (struct combination){.in = from, .out = to, .parts = 1, .factor = call->factor}, bytes);
+}
+
+// In the stream of the first.
+static ncclResult_t add_forwarded(struct steps *steps, const struct call *const *calls, size_t count) {
+    struct rccl_work *work = rccl_work_new(calls, count);
+    NEED_MEMORY(work);
+    return add(steps, calls[0], (struct step){FORWARD, .forwarded = work});
 }
 
 // A collective, or one half of an AllReduce, in bytes.
@@ -164,6 +173,8 @@ static ncclResult_t plan_collective(struct steps *steps, const struct call *call
     size_t bytes = bytes_of(call);
     if (clique->size == 1)
         return add_contribution(steps, call, call->receive, call->send, bytes);
+    if (rccl_takes(call))
+        return add_forwarded(steps, &call, 1);
     if (call->kind != ALL_REDUCE)
         return plan_phase(steps, (struct phase){call, patterns[call->kind], call->send, call->receive, bytes,
                                                 bytes * clique->size});
@@ -263,8 +274,8 @@ static ncclResult_t visit_other_streams(struct steps *steps, struct batch batch,
 static ncclResult_t plan_batch(struct steps *steps, struct batch batch) {
     TRY(visit_other_streams(steps, batch, true));
     TRY(add(steps, batch.calls[0], (struct step){AWAIT_LAST}));
-    TRY(plan_own_messages(steps, batch));
-    TRY(plan_messages(steps, batch));
+    TRY(rccl_takes(batch.calls[0]) ? add_forwarded(steps, batch.calls, batch.count)
+        : plan_own_messages(steps, batch) ?: plan_messages(steps, batch));
     TRY(add(steps, batch.calls[0], (struct step){MARK_END}));
     return visit_other_streams(steps, batch, false);
 }

@@ -1,5 +1,7 @@
 #include "steps.h"
 
+#include "rccl/forwarding.h"
+
 static const char combine_ptx[] = {
 #embed "combine_ranks.ptx" suffix(, 0)
 };
@@ -107,7 +109,13 @@ static ncclResult_t enqueue_combination(struct step *step) {
                            (struct extent){THREADS}, work, step->stream));
 }
 
+static ncclResult_t enqueue_forwarded(struct step *step) {
+    return rccl_enqueue(step->stream, step->forwarded);
+}
+
 static void discard(struct step *step) {
+    if (step->kind == FORWARD)
+        free(step->forwarded);
     if (step->kind == EXCHANGE && step->parcel)
         parcel_free(step->parcel);
 }
@@ -129,7 +137,7 @@ ncclResult_t steps_add(struct steps *steps, struct step step) {
 ncclResult_t steps_enqueue_some(struct steps *steps) {
     static ncclResult_t (*const enqueue[])(struct step *) = {
         [AWAIT_LAST] = await_last,       [MARK_END] = mark_end,         [COPY] = enqueue_copy,
-        [COMBINE] = enqueue_combination, [EXCHANGE] = enqueue_exchange,
+        [COMBINE] = enqueue_combination, [EXCHANGE] = enqueue_exchange, [FORWARD] = enqueue_forwarded,
     };
     TRY(CUDA(cuCtxPushCurrent_v2(steps->context)));
     ncclResult_t status = SUCCESS;

@@ -7,7 +7,7 @@
 
 struct step {
     // A communicator's operations follow each other: each awaits the last, and then marks its own end.
-    enum { AWAIT_LAST, MARK_END, COPY, COMBINE, EXCHANGE } kind;
+    enum { AWAIT_LAST, MARK_END, COPY, COMBINE, EXCHANGE, FORWARD } kind;
     struct communicator *communicator;
     CUstream stream;
     union {
@@ -17,7 +17,8 @@ struct step {
             size_t bytes;
         } copy;
         struct combination combination;
-        struct parcel *parcel;  // The step's own, until it is enqueued.
+        struct parcel *parcel;        // The step's own, until it is enqueued.
+        struct rccl_work *forwarded;  // The step's own.
     };
 };
 

@@ -361,6 +361,30 @@ def processes(_):
         work_as_a_process(unique_id, 0)
 
 
+def work_in_a_graph_too(unique_id, number):
+    global random
+    random = np.random.default_rng(17)
+    rank = join(unique_id, 2, number)
+    for name in COLLECTIVES:
+        check_collective([rank], name, F32, 301)
+    check_messages([rank], [3, 500])
+    check_collective([rank], "AllReduce", TYPES["e4m3"], 5)
+    buffer = Guarded(rank, np.ones(9, np.int32))
+    with captured(rank.stream) as launch:
+        enqueue_counting([rank], [buffer], [rank.stream])
+    assert (buffer.values() == 1).all()
+    launch(), launch()
+    assert (buffer.values() == 4).all() and rank.error() == 0
+    library.CommDestroy(rank)
+    use_device(0)
+
+
+def processes_and_graphs(_):
+    unique_id = bytes(new_id())
+    with other_process(work_in_a_graph_too, unique_id, 1):
+        work_in_a_graph_too(unique_id, 0)
+
+
 def mistakes(_):
     with all_ranks(1) as [rank]:
         data = Buffer(np.zeros(4, np.int32))
@@ -528,6 +552,7 @@ CHECKS = {
     other_ways_to_start: ["group", "threads", "not-blocking", "scalable"],
     a_failed_group_waits_for_nobody: ["rank", "id", "split"],
     a_forked_child_lets_go: ["CommDestroy", "CommAbort"],
+    processes_and_graphs: [""],
     an_abort_ends_the_wait: ["self", "peer"],
     **{check: [""] for check in (messages, reply_to_a_long_message, stream_order, in_a_graph, split)},
     **{check: [""] for check in (memory_and_registration, processes, mistakes, a_peer_dies, ranks_disagree)},

@@ -64,8 +64,6 @@ static int describe(const struct miopen_problem *p, struct descriptors *made) {
 
 // Choosing a solver
 
-enum { MOST_SOLUTIONS = 16 };
-
 // Some solvers compile their kernels only as they first run, so nothing else proves that one works.
 enum standing { UNTRIED, PROVEN, REFUSED };
 
@@ -89,16 +87,12 @@ static bool is_worthwhile(const struct miopen_problem *p, struct miopen_solution
 static int choose(void *question, void *handle) {
     struct plan *plan = question;
     __attribute__((cleanup(release))) struct descriptors made = {};
-    struct miopen_solution solutions[MOST_SOLUTIONS];
     size_t count = 0;
     TRY(describe(&plan->problem, &made));
-    TRY(IN_DIRECTION(plan->problem.direction, GetSolution)(
-        handle, made.tensors[FIRST_INPUT], made.tensors[SECOND_INPUT], made.convolution, made.tensors[RESULT],
-        COUNT(solutions), &count, solutions));
-    for (size_t i = 0; i < count; i++)
-        if (is_worthwhile(&plan->problem, plan->solution = solutions[i]))
-            return 0;
-    return MIOPEN_NOT_IMPLEMENTED;
+    TRY(IN_DIRECTION(plan->problem.direction, GetSolution)(handle, made.tensors[FIRST_INPUT],
+                                                           made.tensors[SECOND_INPUT], made.convolution,
+                                                           made.tensors[RESULT], 1, &count, &plan->solution));
+    return count && is_worthwhile(&plan->problem, plan->solution) ? 0 : MIOPEN_NOT_IMPLEMENTED;
 }
 
 static int compare(const void *a, const void *b) {
