@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := ptx ir sass recompile cache softgpu interceptor daemon tools
 
-.PHONY: setup demo test test-slow test-rocm forget-rocm-cache format lint workloads benchmarks benchmark-libraries fuzz clean
+.PHONY: setup demo test test-slow test-rocm test-amd-libraries forget-rocm-cache format lint workloads benchmarks benchmark-libraries fuzz clean
 
 setup: .venv/installed
 	@$(BIN)/python build_native.py
@@ -32,8 +32,12 @@ CONDA_INSTALL = $(MICROMAMBA) create --yes --quiet --prefix "$(CURDIR)/$(@D)" --
 # The demo always chooses its own GPU.
 ROCM_TESTS := tests/end_to_end --ignore tests/end_to_end/test_demo.py
 
-test-rocm: $(ROCM_RUNS:%=test-rocm-%) build/device-libs/installed
+test-rocm: $(ROCM_RUNS:%=test-rocm-%) test-amd-libraries build/device-libs/installed
 	$(BIN)/python -m pytest -q -m rocm tests/softgpu/test_device_library.py
+
+# The tests install what they need of AMD's libraries. `make workloads` runs the rest of them.
+test-amd-libraries: setup build/rocm-7.2/installed
+	$(BIN)/python -m pytest -q -n auto -m 'rocm and not workload' tests/libraries/test_amd_libraries.py
 
 .SECONDEXPANSION:
 test-rocm-%: export REDWARP_SOFTGPU_CARD = $(card)
@@ -69,8 +73,7 @@ build/device-libs/installed:
 	$(CONDA_INSTALL) --no-deps rocm-device-libs=6.4.3
 	touch $@
 
-workloads: setup build/rocm-7.2/installed test-rocm-6.0.2
-	$(BIN)/python -m pytest -s -m rocm tests/libraries
+workloads: setup test-amd-libraries test-rocm-6.0.2
 	$(BIN)/python -m pytest -s -m workload
 
 benchmarks: setup benchmark-libraries

@@ -1,11 +1,14 @@
-"""What goes to rocBLAS and hipFFT, seen through ones that only talk. test_amd_libraries.py runs AMD's own."""
+"""What goes to AMD's libraries, seen through ones that only talk. test_amd_libraries.py runs AMD's own."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from redwarp.interceptor.run.environment import LIBRARIES
+from support.library_checks import assert_passes
 from support.redwarp import run_program
 
 HERE = Path(__file__).parent
@@ -123,3 +126,34 @@ except AssertionError as error:
         "no plan of 8",
         "cuGraphLaunch returned 400, not 0",
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("ours", "theirs", "prefixes", "check"),
+    [
+        (
+            "libcusolver.so.12",
+            "librocsolver.so.0",
+            "rocsolver_[sdcz]|rocblas_",
+            "factorisations:S forwarded.reductions:S",
+        ),
+        ("libcublasLt.so.13", "libhipblaslt.so.1", "hipblasLt", "fused_products:f32"),
+        ("libcusparse.so.12", "librocsparse.so.1", "rocsparse_", "sparse_products:S"),
+        ("libcudnn.so.9", "libMIOpen.so.1", "miopen", "convolutions:f32-1x1"),
+    ],
+)
+def test_we_take_what_a_library_refuses_also_in_a_capture(tmp_path, ours, theirs, prefixes, check):
+    """This one makes handles and descriptors, and refuses all else."""
+    names = set(re.findall(rf"(?<=\0)(?:{prefixes})\w+(?=\0)", (LIBRARIES / ours).read_text("latin-1")))
+    accepted = re.compile("create|destroy|set|init|size_query", re.IGNORECASE)
+    source = 'int puts(const char *); int refuse() { return puts("refused"), 2; }'
+    source += "".join(
+        f"int {name}() {{ return {0 if accepted.search(name) else 'refuse()'}; }}" for name in names
+    )
+    build = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / theirs]
+    subprocess.run(build, input=source, text=True, check=True)
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library" / "TensileLibrary_lazy_gfx1100.dat").touch()
+    run = assert_passes(f"forwarded.{check}", gpu="soft:gfx1100", env={"REDWARP_ROCM_LIBRARIES": tmp_path})
+    assert "refused" in run.stdout and "cannot be used" not in run.stderr

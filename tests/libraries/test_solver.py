@@ -140,6 +140,19 @@ import ctypes; ctypes.CDLL(None).exit(0)
 
 
 @pytest.mark.slow
+def test_an_exit_handler_from_before_the_first_call_may_solve():
+    script = """
+import ctypes
+libc = ctypes.CDLL(None)
+handler = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: (factorise(), print("solved", flush=True)))
+libc.__cxa_atexit(handler, None, None)
+factorise()
+libc.exit(0)
+"""
+    assert run_script(script, **ONE_THREAD).stdout == "solved\n"
+
+
+@pytest.mark.slow
 def test_a_second_gpu():
     script = """
 gpu.cu.CtxSetCurrent(gpu.cu.new("DevicePrimaryCtxRetain", 1))
@@ -176,7 +189,10 @@ def test_cusolver_has_the_headers_types(tmp_path, package):
     """Our prototypes, declared again after NVIDIA's, would conflict with them if any type differed."""
     folder = next(library_headers.headers_of(package).rglob("cusolverDn.h")).parent
     blas = next(library_headers.headers_of(library_headers.CUBLAS[0]).rglob("cublas_api.h")).parent
-    names = ("entry_points.c", "handle.c", "parameters.c")
+    sparse = next(
+        library_headers.headers_of(library_headers.SOURCES["cusparse"][1][0]).rglob("cusparse.h")
+    ).parent
+    names = ("entry_points.c", "handle.c", "parameters.c", "sparse.c")
     sources = [ROOT / "interceptor/libraries/cusolver" / name for name in names]
     expanded = subprocess.check_output(["gcc", "-std=gnu2x", "-E", "-P", *sources], text=True)
     expanded = re.sub(
@@ -186,14 +202,21 @@ def test_cusolver_has_the_headers_types(tmp_path, package):
         name: whole
         for whole, name in re.findall(r"(cusolverStatus_t\s+(cusolver\w+)\s*\([^()]*\))", expanded)
     }
+    ours = {name: whole.replace("cusolverDnH", f"{name[:10]}H") for name, whole in ours.items()}
     real = lief.parse(LIBRARIES / "libcusolver.so.12").exported_symbols
-    assert set(ours) == {each.name for each in real if each.binding.name == "GLOBAL" and "Dn" in each.name}
-    declared = library_headers.declared_in((folder / "cusolverDn.h").read_text(), "cusolver")
+    real = {each.name for each in real if each.binding.name == "GLOBAL"}
+    assert set(ours) == {name for name in real if "Dn" in name or "csrlsvqr" in name}
+    headers = [folder / "cusolverDn.h", folder / "cusolverSp.h"]
+    declared = library_headers.declared_in("".join(each.read_text() for each in headers), "cusolver")
     shared = [whole for name, whole in ours.items() if name.removeprefix("cusolver") in declared]
     # Release 11 lacks the math mode and the emulation strategy.
     assert len(shared) >= len(ours) - 4 > 300
-    (tmp_path / "both.cc").write_text(f'#include <cusolverDn.h>\nextern "C" {{ {"; ".join(shared)}; }}')
-    includes = [f"-I{each}" for each in (folder, blas, TOOLKIT / "include", TOOLKIT / "include" / "cccl")]
+    (tmp_path / "both.cc").write_text(
+        f'#include <cusolverDn.h>\n#include <cusolverSp.h>\nextern "C" {{ {"; ".join(shared)}; }}'
+    )
+    includes = [
+        f"-I{each}" for each in (folder, blas, sparse, TOOLKIT / "include", TOOLKIT / "include" / "cccl")
+    ]
     subprocess.run(["g++", "-fsyntax-only", *includes, tmp_path / "both.cc"], check=True)
 
 

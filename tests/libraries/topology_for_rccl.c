@@ -1,5 +1,6 @@
 // RCCL reads the cards' addresses from /sys/class/kfd, which the emulated KFD
-// does not show. This preloaded library puts the folder $KFD_CLASS in its place.
+// does not show. This preloaded library puts the folder $KFD_CLASS in its
+// place.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
@@ -11,7 +12,8 @@ static const char *moved(const char *path) {
   static __thread char instead[4096];
   if (!path || strncmp(path, root, strlen(root)))
     return path;
-  snprintf(instead, sizeof instead, "%s%s", getenv("KFD_CLASS"), path + strlen(root));
+  snprintf(instead, sizeof instead, "%s%s", getenv("KFD_CLASS"),
+           path + strlen(root));
   return instead;
 }
 

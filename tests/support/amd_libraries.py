@@ -29,12 +29,12 @@ LIBRARIES = {
     "miopen": (["rocblas", "hiprtc"], ["libmiopen1"], ["libboost-atomic1.90.0", "libboost-filesystem1.90.0"]),
     "rccl": ([], ["librccl1", "librocm-smi64-7"], ["libgcc-s1"]),
 }
+NEWER_HEADERS = ["libamdhip64-dev", "librocblas-dev", "librocsolver-dev", "librocsparse-dev"]
+NEWER_HEADERS += ["libhipfft-dev", "libmiopen-dev", "librccl-dev"]
 HEADERS = {
-    "oldest": ["trixie", "librocblas-dev", "libhipfft-dev"],
-    "7.2": [
-        *("experimental", "libamdhip64-dev", "librocblas-dev", "libhipfft-dev", "librocsolver-dev"),
-        *("librocsparse-dev", "libhipblaslt-dev", "libhipblas-common-dev", "libmiopen-dev", "librccl-dev"),
-    ],
+    "5.5": ["trixie", "librocblas-dev", "libhipfft-dev"],
+    "6.4": ["forky", *NEWER_HEADERS],
+    "7.2": ["experimental", *NEWER_HEADERS, "libhipblaslt-dev", "libhipblas-common-dev"],
 }
 
 
@@ -57,7 +57,7 @@ def install(*names):
 
 
 def headers(release):
-    """The folders to include. The oldest are those of rocBLAS 5.5 and hipFFT 6.1."""
+    """The folders to include. The release is that of rocBLAS."""
     hip = from_wheel("hip-6.2", "triton==3.4.0", "triton/backends/amd/include")
     include = from_debian_release(f"amd-headers-{release}", *HEADERS[release]) / "usr" / "include"
     return [include, include / "rocblas", hip]

@@ -37,7 +37,7 @@ static char *find_file(const char *name, int oldest_major, const struct native_d
     return file;
 }
 
-// Returns the file.
+// Finds all its functions, and returns its file. Null if it is not installed, or after saying why it cannot be used.
 static char *open_library(const struct rocm_library *wanted, const struct native_device *device) {
     SCOPED char *file = find_file(wanted->stem, wanted->oldest_major, device);
     if (!file)
@@ -49,13 +49,6 @@ static char *open_library(const struct rocm_library *wanted, const struct native
     if (!library)
         say_once("AMD's %s cannot be used, so slower code takes its place: %s", wanted->name, dlerror());
     return library ? strdup(file) : NULL;
-}
-
-char *rocm_open(const char *name, const struct native_device *device, const struct rocm_function *functions,
-                size_t count) {
-    struct rocm_library wanted = {name, name, .functions = functions, .function_count = count};
-    SCOPED char *file = open_library(&wanted, device);
-    return file ? strdup(dirname(file)) : NULL;
 }
 
 // Whether a library has code for a card

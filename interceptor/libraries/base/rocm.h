@@ -16,11 +16,6 @@ struct rocm_function {
     void *address;  // Where its address goes.
 };
 
-// Opens libNAME.so.N of the ROCm in use, finds all the functions, and returns the library's folder.
-// Null if it is not installed, or after saying why it cannot be used.
-char *rocm_open(const char *name, const struct native_device *device, const struct rocm_function *functions,
-                size_t count);
-
 // A handle of one of AMD's libraries, which serves one thread at a time.
 struct rocm_handle {
     pthread_mutex_t lock;

@@ -13,21 +13,13 @@ static struct {
 
 static struct numbered plans = NO_NUMBERS;
 
-// It guards the opening, and a plan's stream until its transform is enqueued.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+#define X(name, parameters) {"hipfft" #name, &hipfft.name},
+static const struct rocm_function functions[] = {HIPFFT_FUNCTIONS(X)};
+// It compiles its own kernels for any card.
+static struct rocm_library library = {.name = "hipFFT", .stem = "hipfft", ROCM_FUNCTIONS(functions)};
 
-static bool is_installed(const struct native_device *device) {
-#define X(name, parameters) {.symbol = "hipfft" #name, .address = &hipfft.name},
-    static const struct rocm_function functions[] = {HIPFFT_FUNCTIONS(X)};
-    static bool was_sought;
-    static char *folder;
-    pthread_mutex_lock(&lock);
-    if (!was_sought)
-        folder = rocm_open("hipfft", device, functions, COUNT(functions));
-    was_sought = true;
-    pthread_mutex_unlock(&lock);
-    return folder;
-}
+// It guards a plan's stream until its transform is enqueued.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 // The cufftType, or zero for half precision.
 static int type_of(const struct problem *problem) {
@@ -38,10 +30,9 @@ static int type_of(const struct problem *problem) {
 }
 
 struct hipfft_plan hipfft_plan(const struct problem *p) {
-    struct native_device device;
     struct hipfft_plan plan = {}, none = {};
     size_t work_size;
-    if (!type_of(p) || !rocm_describe(NULL, &device) || !is_installed(&device) || hipfft.Create(&plan.handle))
+    if (!type_of(p) || !rocm_service(&library, NULL) || hipfft.Create(&plan.handle))
         return none;
 #define SIDE(x) p->is_packed ? NULL : p->x.embedding, p->is_packed ? 1 : p->x.stride, p->x.distance
     if (!hipfft.MakePlanMany64(plan.handle, p->rank, p->lengths, SIDE(in), SIDE(out), type_of(p), p->batches,

@@ -4,7 +4,6 @@
 
 #include "../base/scratch.h"
 #include "kernels/gather.h"
-#include "rocsolver/forwarding.h"
 
 static const char gather_ptx[] = {
 #embed "gather.ptx" suffix(, 0)
@@ -291,9 +290,7 @@ static int64_t only_keep(const struct job *job, const struct matrix *operands) {
     return 0;
 }
 
-// The host measures a residual, so it needs the problem even if rocSOLVER solves it, as it may
-// outside a capture.
-static int keep_on_host(struct call call, struct job job) {
+int keep_on_host(struct call call, struct job job) {
     job.compute = only_keep, call.info = NULL;
     for (int index = 0; index < MOST_OPERANDS; index++)
         job.operands[index].access = index ? UNUSED : READ;
@@ -301,13 +298,8 @@ static int keep_on_host(struct call call, struct job job) {
 }
 
 static int run(struct call call, struct job job, int64_t batches, CUgraph graph) {
-    struct offer offer = {call.handle->base.stream,    &job, batches, call.info,
-                          position_of(call, "pivots"), graph};
-    if (!rocsolver_may_take(&offer))
-        return run_on_host(call, job, batches, graph);
-    if (job.jacobi && !graph)
-        TRY(keep_on_host(call, job));
-    CUresult result = job.forward(&offer);
+    struct offer offer = {call, call.handle->base.stream, &job, batches, graph};
+    CUresult result = job.forward ? job.forward(&offer) : CUDA_ERROR_NOT_SUPPORTED;
     return result == CUDA_ERROR_NOT_SUPPORTED ? run_on_host(call, job, batches, graph) : STATUS_OF(result);
 }
 

@@ -24,7 +24,14 @@ struct operand {
 // NaN.
 enum { NOT_CONVERGED = NO_MEMORY - 1, INVALID_PIVOTS = NO_MEMORY - 2 };
 
-struct offer;
+// A job whose operands have been checked.
+struct offer {
+    struct call call;
+    CUstream stream;
+    const struct job *job;
+    int64_t batches;
+    bool is_captured;
+};
 
 struct job {
     // Works on one member of the batch, with a matrix for each operand. One that is unused is empty.
@@ -47,6 +54,9 @@ struct job {
 // Checks the operands, and enqueues the job, for rocSOLVER or else for the host. It waits only if an operand
 // is on the host.
 int submit(struct call call, struct job job, int64_t batches);
+
+// The host measures a Jacobi routine's residual, so it needs the problem even if rocSOLVER solves it.
+int keep_on_host(struct call call, struct job job);
 
 // A syevjInfo_t or a gesvdjInfo_t. A program may destroy it while work that reports to it is in a stream.
 struct jacobi {

@@ -64,10 +64,10 @@ static ncclResult_t create_events(struct communicator *communicator) {
 
 static void clean_up(struct communicator *communicator) {
     if (communicator->clique.error)  // RCCL's kernels would wait for a rank that has failed.
-        rccl_leave(communicator);
+        rccl_leave(communicator->rccl_number, true);
     pthread_mutex_lock(&communicator->enqueuing);
     cuEventSynchronize(communicator->last_operation);
-    rccl_leave(communicator);
+    rccl_leave(communicator->rccl_number, false);
     clique_leave(&communicator->clique);
     reach(communicator, DRAINED);
     for (struct staging *staging; (staging = communicator->staging); free(staging)) {
@@ -86,9 +86,10 @@ static void *stand_for_rank(void *argument) {
     if (status) {
         meeting_withdraw(&communicator->id);
     } else {
-        communicator->clique.seat = rccl_describe_rank(communicator);
+        if (communicator->clique.size > 1)
+ communicator->clique.seat = rccl_describe_rank(communicator->device);
         status = clique_join(&communicator->clique, &communicator->id, communicator->context)
-                     ?: rccl_join(communicator);
+                     ?: rccl_join(&communicator->clique, &communicator->rccl_number);
     }
     if (status)
         clique_fail(&communicator->clique, status);
@@ -150,7 +151,7 @@ void communicator_close(struct communicator *communicator) {
 
 void communicator_abort(struct communicator *communicator) {
     clique_fail(&communicator->clique, INVALID_USAGE);
-    rccl_leave(communicator);
+    rccl_leave(communicator->rccl_number, true);
     end(communicator, DRAINED, ABORT_PATIENCE);
 }
 
@@ -158,7 +159,7 @@ EXPORT ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t 
     ENTER();
     EXPECT_COMMUNICATOR(communicator);
     EXPECT_THAT(error, "a place for the answer");
-    *error = communicator->stage == JOINING ? IN_PROGRESS : communicator->clique.error ?: rccl_error(communicator);
+    *error = communicator->stage == JOINING ? IN_PROGRESS : communicator->clique.error ?: rccl_error(communicator->rccl_number);
     return SUCCESS;
 }
 

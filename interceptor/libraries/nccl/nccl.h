@@ -27,6 +27,19 @@ typedef struct {
 
 enum { MOST_RANKS = 64 };
 
+enum call_kind {
+    BROADCAST,
+    REDUCE,
+    ALL_GATHER,
+    REDUCE_SCATTER,
+    ALL_TO_ALL,
+    GATHER,
+    SCATTER,
+    ALL_REDUCE,
+    SEND,
+    RECEIVE
+};
+
 // Says what went wrong, keeps it for ncclGetLastError, and returns the status.
 __attribute__((format(printf, 2, 3))) ncclResult_t complain(ncclResult_t status, const char *format, ...);
 ncclResult_t check_cuda(CUresult result, const char *call);

@@ -56,10 +56,22 @@ static ncclResult_t add_contribution(struct steps *steps, const struct call *cal
         steps, call, (struct combination){.in = from, .out = to, .parts = 1, .factor = call->factor}, bytes);
 }
 
-// In the stream of the first.
+// Every rank gets the same answer. RCCL's floats of 8 bits are not NVIDIA's on every card.
+static bool rccl_takes(const struct call *call) {
+    bool is_ours = call->factor.is_given || (patterns[call->kind].reduces && call->element >= E4M3);
+    return call->communicator->rccl_number && !is_ours;
+}
+
+// In the stream of the first. What is only moved goes as bytes, which every release of RCCL knows.
 static ncclResult_t add_forwarded(struct steps *steps, const struct call *const *calls, size_t count) {
-    struct rccl_work *work = rccl_work_new(calls, count);
+    struct rccl_work *work = malloc(sizeof *work + count * sizeof *work->calls);
     NEED_MEMORY(work);
+    *work = (struct rccl_work){.number = calls[0]->communicator->rccl_number, .count = count};
+    for (size_t i = 0; i < count; i++) {
+        const struct call *c = calls[i];
+        bool reduces = patterns[c->kind].reduces;
+        work->calls[i] = (struct rccl_call){c->kind, c->send, c->receive, reduces ? c->count : bytes_of(c), reduces ? c->element : U8, c->reduction, c->root};
+    }
     return add(steps, calls[0], (struct step){FORWARD, .forwarded = work});
 }
 

@@ -3,19 +3,6 @@
 
 #include "steps.h"
 
-enum call_kind {
-    BROADCAST,
-    REDUCE,
-    ALL_GATHER,
-    REDUCE_SCATTER,
-    ALL_TO_ALL,
-    GATHER,
-    SCATTER,
-    ALL_REDUCE,
-    SEND,
-    RECEIVE
-};
-
 // Who sends to whom, and which buffers hold a block for each rank.
 struct pattern {
     bool only_root_sends, only_root_receives, sends_blocks, receives_blocks, reduces;

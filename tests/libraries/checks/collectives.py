@@ -375,7 +375,12 @@ def work_in_a_graph_too(unique_id, number):
     assert (buffer.values() == 1).all()
     launch(), launch()
     assert (buffer.values() == 4).all() and rank.error() == 0
-    library.CommDestroy(rank)
+    if number:
+        library.CommDestroy(rank)
+    else:  # Nobody answers this.
+        enqueue_counting([rank], [buffer], [rank.stream])
+        library.CommAbort(rank)
+        cu.StreamSynchronize(rank.stream)
     use_device(0)
 
 

@@ -2,9 +2,9 @@
 #include "convolution.h"
 
 #include "../../blas/kernels/tiling.h"
-#include "../miopen/forwarding.h"
 #include "contraction.h"
 #include "elementwise.h"
+#include "miopen/forwarding.h"
 
 enum { BATCH, CHANNEL, FIRST_SPATIAL, FILTER = BATCH };
 

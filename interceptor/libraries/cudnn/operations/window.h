@@ -9,6 +9,17 @@ struct window {
     int64_t before[SPATIAL_AXES], after[SPATIAL_AXES];  // The padding.
 };
 
+enum direction { FORWARD, TO_DATA, TO_FILTER };
+
+// The direction says which tensor is written: y, x or w. There are as many groups as w's channels go into
+// x's.
+struct convolution {
+    enum direction direction;
+    struct tensor x, w, y;
+    struct window window;  // Its sizes are w's.
+    bool flips;            // A true convolution, and not a cross-correlation.
+};
+
 // Kernels keep coordinates in 32 bits.
 enum { MOST_COORDINATE = 1 << 30 };
 

@@ -3,11 +3,13 @@
 
 // For the routines to which rocSOLVER gives no `info`.
 static CUresult call_infallibly(const struct offer *offer, struct solver_call call) {
+    TRY(consider(offer));
     return rocsolver_call(offer->stream, call) ?: clear_info(offer);
 }
 
 // rocSOLVER insists on a place for its `info`.
 static CUresult call_fallibly(const struct offer *offer, struct solver_call call) {
+    TRY(consider(offer));
     if (call.info)
         return rocsolver_call(offer->stream, call);
     TAKE({&call.info, offer->batches * sizeof(int)});
@@ -26,6 +28,7 @@ static CUresult factor_in_range(const struct offer *offer, struct solver_call ca
 }
 
 CUresult forward_getrf(const struct offer *offer) {
+    TRY(consider(offer));
     struct operand pivots = offer->job->operands[1];
     struct solver_call call = call_of(offer, pivots.access ? LU : LU_WITHOUT_PIVOTS);
     int32_t *marks;
@@ -36,12 +39,13 @@ CUresult forward_getrf(const struct offer *offer) {
         TRY(relay_pivots(offer, (struct pivot_relay){call.vector, pivots.array.base, pivots.rows, call.m,
                                                      marks, true, pivots.array.type == R_64I}));
     // The low half of a wide `info` comes first.
-    return offer->info
-               ? cuMemcpyAsync((CUdeviceptr)offer->info, (CUdeviceptr)call.info, sizeof(int), offer->stream)
+    return offer->call.info
+               ? cuMemcpyAsync((CUdeviceptr)offer->call.info, (CUdeviceptr)call.info, sizeof(int), offer->stream)
                : CUDA_SUCCESS;
 }
 
 CUresult forward_getrs(const struct offer *offer) {
+    TRY(consider(offer));
     struct solver_call call = call_of(offer, LU_SOLVE);
     struct operand pivots = offer->job->operands[1], b = offer->job->operands[2];
     int32_t *mark;
@@ -51,7 +55,7 @@ CUresult forward_getrs(const struct offer *offer) {
     call.k = b.columns, call.b = (struct block){b.array.base, b.array.leading};
     TRY(rocsolver_call(offer->stream, call));
     struct relay verdict = in_place(b, mark);
-    verdict.info = offer->info, verdict.failed_info = -offer->pivots_position;
+    verdict.info = offer->call.info, verdict.failed_info = -position_of(offer->call, "pivots");
     return launch(offer, "relay", call.type, verdict);
 }
 

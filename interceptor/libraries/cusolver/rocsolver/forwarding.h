@@ -3,19 +3,6 @@
 
 #include "../job.h"
 
-// A job whose operands have been checked.
-struct offer {
-    CUstream stream;
-    const struct job *job;
-    int64_t batches;
-    int *info;  // Optional.
-    int pivots_position;
-    bool is_captured;
-};
-
-// If so, the job's `forward` may be called.
-bool rocsolver_may_take(const struct offer *offer);
-
 // For a job's `forward`. Each takes the operands in the order that its `compute` does.
 CUresult forward_getrf(const struct offer *offer);
 CUresult forward_getrs(const struct offer *offer);

@@ -56,7 +56,7 @@ static bool is_single(int type) {
 
 // A column's scale changes only that column of R, whose diagonal holds the norms that the reflections found.
 CUresult forward_geqrf(const struct offer *offer) {
-    REQUIRE_OR(!offer->is_captured, CUDA_ERROR_NOT_SUPPORTED);
+    REQUIRE_OR(!offer->is_captured && !consider(offer), CUDA_ERROR_NOT_SUPPORTED);
     struct solver_call call = call_of(offer, QR);
     int k = MIN(call.m, call.n);
     SCOPED struct evidence found = {};
@@ -135,7 +135,8 @@ static CUresult deliver(const struct offer *offer, struct result result, int32_t
 // `describe` tells where the results are, once the call has its memory.
 static CUresult find_spectrum(const struct offer *offer, struct solver_call call,
                               struct spectrum (*describe)(const struct job *, const struct solver_call *)) {
-    REQUIRE_OR(!offer->is_captured, CUDA_ERROR_NOT_SUPPORTED);
+    REQUIRE_OR(!offer->is_captured && !consider(offer), CUDA_ERROR_NOT_SUPPORTED);
+    REQUIRE_OR(!offer->job->jacobi || !keep_on_host(offer->call, *offer->job), CUDA_ERROR_NOT_SUPPORTED);
     int real = facts_of(call.type).real;
     size_t size = offer->batches * facts_of(call.type).size;
     size_t value_bytes = offer->batches * call.k * facts_of(real).size;

@@ -7,16 +7,16 @@ static struct kernels kernels = {.ptx = relay_ptx};
 
 enum { THREADS = 64, PART_ALIGNMENT = 256 };
 
-bool rocsolver_may_take(const struct offer *offer) {
+CUresult consider(const struct offer *offer) {
     const struct operand *operands = offer->job->operands;
     // rocSOLVER counts in 32 bits, and lays a batch along one axis of a grid. Empty work stays with LAPACK.
     for (const struct operand *each = operands; each < operands + MOST_OPERANDS; each++) {
         double elements = (double)MAX(each->array.leading, each->rows) * each->columns;
         if (each->access && (!each->rows || !each->columns || elements > INT32_MAX || each->array.is_on_host))
-            return false;
+            return CUDA_ERROR_NOT_SUPPORTED;
     }
-    return offer->job->forward && offer->batches && offer->batches <= MOST_BLOCKS &&
-           rocsolver_serves(offer->stream);
+    bool is_taken = offer->batches && offer->batches <= MOST_BLOCKS && rocsolver_serves(offer->stream);
+    return is_taken ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 
 CUresult take_parts(struct scratch *scratch, const struct part *parts, size_t count) {
@@ -57,10 +57,10 @@ struct solver_call call_of(const struct offer *offer, enum solver_routine routin
                                 .right_vectors = job->right_vectors,
                                 .has_pointer_arrays = a.array.is_pointer_array,
                                 .a = {a.array.base, a.array.leading},
-                                .info = offer->info};
+                                .info = offer->call.info};
 }
 
 CUresult clear_info(const struct offer *offer) {
     size_t count = offer->job->shares_info ? 1 : offer->batches;
-    return offer->info ? cuMemsetD32Async((CUdeviceptr)offer->info, 0, count, offer->stream) : CUDA_SUCCESS;
+    return offer->call.info ? cuMemsetD32Async((CUdeviceptr)offer->call.info, 0, count, offer->stream) : CUDA_SUCCESS;
 }

@@ -6,6 +6,9 @@
 #include "calls.h"
 #include "forwarding.h"
 
+// CUDA_ERROR_NOT_SUPPORTED unless rocSOLVER serves the stream and suits the sizes.
+CUresult consider(const struct offer *offer);
+
 struct part {
     void *place;  // Of its pointer.
     size_t bytes;

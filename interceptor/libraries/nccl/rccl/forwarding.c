@@ -1,7 +1,6 @@
 #include "forwarding.h"
 
 #include "../../base/handle.h"
-#include "../../base/rocm.h"
 #include "api.h"
 #include "binding.h"
 
@@ -35,10 +34,10 @@ static bool is_usable(void) {
     return rocm_service(&library, NULL) && !pthread_once(&once, bind) && is_bound;
 }
 
-struct seat rccl_describe_rank(const struct communicator *communicator) {
+struct seat rccl_describe_rank(CUdevice device) {
     struct seat seat = {};
-    seat.has_rccl = communicator->clique.size > 1 && is_usable() &&
-                    !cuDeviceGetPCIBusId(seat.card, sizeof seat.card, communicator->device);
+    seat.has_rccl = is_usable() &&
+                    !cuDeviceGetPCIBusId(seat.card, sizeof seat.card, device);
     return seat;
 }
 
@@ -73,8 +72,7 @@ static ncclResult_t vote(struct clique *clique, struct ballot *own) {
     return SUCCESS;
 }
 
-ncclResult_t rccl_join(struct communicator *communicator) {
-    struct clique *clique = &communicator->clique;
+ncclResult_t rccl_join(struct clique *clique, atomic_int *result) {
     if (!can_all_join(clique))
         return SUCCESS;
     struct ballot ballot = {};
@@ -89,7 +87,7 @@ ncclResult_t rccl_join(struct communicator *communicator) {
         ballot.status = SYSTEM_ERROR;
     ncclResult_t status = vote(clique, &ballot);
     if (!status && !ballot.status)
-        return communicator->rccl_number = number, SUCCESS;
+        return *result = number, SUCCESS;
     if (!status)
         say_once("RCCL could not make a communicator, with status %d, so data passes through the host",
                  ballot.status);
@@ -99,19 +97,19 @@ ncclResult_t rccl_join(struct communicator *communicator) {
     return status;
 }
 
-void rccl_leave(struct communicator *communicator) {
+void rccl_leave(int number, bool aborts) {
     pthread_mutex_lock(&ending);
-    void *theirs = number_find(&communicators, communicator->rccl_number);
-    number_withdraw(&communicators, communicator->rccl_number);
+    void *theirs = number_find(&communicators, number);
+    number_withdraw(&communicators, number);
     pthread_mutex_unlock(&ending);
     if (theirs)
-        (communicator->clique.error ? rccl.CommAbort : rccl.CommDestroy)(theirs);
+        (aborts ? rccl.CommAbort : rccl.CommDestroy)(theirs);
 }
 
-ncclResult_t rccl_error(struct communicator *communicator) {
+ncclResult_t rccl_error(int number) {
     int error = SUCCESS;
     pthread_mutex_lock(&ending);
-    void *theirs = number_find(&communicators, communicator->rccl_number);
+    void *theirs = number_find(&communicators, number);
     int status = theirs ? rccl.CommGetAsyncError(theirs, &error) : SUCCESS;
     pthread_mutex_unlock(&ending);
     return status ?: error;
@@ -119,25 +117,9 @@ ncclResult_t rccl_error(struct communicator *communicator) {
 
 // Operations
 
-// RCCL's floats of 8 bits are not NVIDIA's on every card.
-bool rccl_takes(const struct call *call) {
-    bool is_ours = call->factor.is_given || (patterns[call->kind].reduces && call->element >= E4M3);
-    return call->communicator->rccl_number && !is_ours;
-}
-
-struct rccl_work {
-    struct rocm_call call;
-    int communicator_number;
-    size_t count;
-    struct call calls[];
-};
-
-static int enqueue_one(const struct call *c, void *theirs, void *stream) {
-    // What is only moved goes as bytes, which every release knows.
-    bool reduces = patterns[c->kind].reduces;
-    size_t count = reduces ? c->count : c->count * element_size(c->element);
+static int enqueue_one(const struct rccl_call *c, void *theirs, void *stream) {
 #define COLLECTIVE(name, ...)                                                                                \
-    rccl.name(c->send, c->receive, count, reduces ? c->element : U8, __VA_ARGS__ __VA_OPT__(, ) theirs,      \
+    rccl.name(c->send, c->receive, c->count, c->element, __VA_ARGS__ __VA_OPT__(, ) theirs,      \
               stream)
     switch (c->kind) {
     case ALL_REDUCE: return COLLECTIVE(AllReduce, c->reduction);
@@ -148,14 +130,14 @@ static int enqueue_one(const struct call *c, void *theirs, void *stream) {
     case SCATTER: return COLLECTIVE(Scatter, c->root);
     case ALL_GATHER: return COLLECTIVE(AllGather);
     case ALL_TO_ALL: return COLLECTIVE(AllToAll);
-    case SEND: return rccl.Send(c->send, count, U8, c->root, theirs, stream);
-    default: return rccl.Recv(c->receive, count, U8, c->root, theirs, stream);
+    case SEND: return rccl.Send(c->send, c->count, c->element, c->root, theirs, stream);
+    default: return rccl.Recv(c->receive, c->count, c->element, c->root, theirs, stream);
     }
 }
 
 static int perform(const struct rocm_call *call, void *, void *stream) {
     const struct rccl_work *work = (const struct rccl_work *)call;
-    void *theirs = number_find(&communicators, work->communicator_number);
+    void *theirs = number_find(&communicators, work->number);
     REQUIRE_OR(theirs, INVALID_USAGE);
     TRY(rccl.GroupStart());
     int status = SUCCESS;
@@ -165,18 +147,7 @@ static int perform(const struct rocm_call *call, void *, void *stream) {
     return status ?: launched;
 }
 
-struct rccl_work *rccl_work_new(const struct call *const *calls, size_t count) {
-    struct rccl_work *work = malloc(sizeof *work + count * sizeof *work->calls);
-    if (!work)
-        return NULL;
-    *work = (struct rccl_work){{.library = &library, .subject = "an operation", .perform = perform},
-                               calls[0]->communicator->rccl_number,
-                               count};
-    for (size_t i = 0; i < count; i++)
-        work->calls[i] = *calls[i];
-    return work;
-}
-
 ncclResult_t rccl_enqueue(CUstream stream, struct rccl_work *work) {
+    work->call = (struct rocm_call){.library = &library, .subject = "an operation", .perform = perform};
     return CUDA(rocm_call(stream, &work->call, sizeof *work + work->count * sizeof *work->calls));
 }

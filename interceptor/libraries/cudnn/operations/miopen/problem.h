@@ -1,7 +1,7 @@
 // A convolution in the terms that MIOpen has.
 #pragma once
 
-#include "../operations/convolution.h"
+#include "../window.h"
 
 // In the order that MIOpen takes them: w and x, dy and w, or dy and x, and then the one that is written.
 enum { FIRST_INPUT, SECOND_INPUT, RESULT, TENSORS };

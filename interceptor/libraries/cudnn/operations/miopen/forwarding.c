@@ -2,8 +2,8 @@
 
 #include <search.h>
 
-#include "../../base/rocm.h"
-#include "../../base/scratch.h"
+#include "../../../base/rocm.h"
+#include "../../../base/scratch.h"
 #include "api.h"
 #include "problem.h"
 
