@@ -1,6 +1,6 @@
 """Builds kernels of many kinds from one source each, as CUDA and as native HIP, checks both results, and
 compares their cost: time on an AMD GPU, and executed instructions on the software GPU.
-It needs NumPy, nvcc and AMD's device libraries. Exits with 1 if a result is wrong.
+It needs nvcc and AMD's device libraries. Exits with 1 if a result is wrong.
 
 examples:
   redwarp bench
@@ -16,7 +16,6 @@ import os
 import subprocess
 import sys
 from fnmatch import fnmatchcase
-from importlib.util import find_spec
 from pathlib import Path
 
 from redwarp import configuration
@@ -78,8 +77,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _chosen_kernels(pattern: str, of_llama: bool) -> list[str]:
-    if not find_spec("numpy"):
-        raise RedwarpError("the benchmark needs NumPy: pip install 'redwarp[bench]'")
     from redwarp.tools.benchmarks.kernels.cases import CASES
     from redwarp.tools.benchmarks.llama.operations import operations
 
