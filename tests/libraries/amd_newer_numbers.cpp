@@ -1,7 +1,5 @@
 // As amd_numbers.c, for the libraries that we need from ROCm 6 or later.
 // hipBLASLt's header is C++.
-#include <miopen/miopen.h>
-#include <rccl/rccl.h>
 #include <rocsolver/rocsolver.h>
 #include <rocsparse/rocsparse.h>
 
@@ -72,6 +70,12 @@ SAME(ROCSPARSE_COMPUTE, rocsparse_spmm_stage_compute)
 #define IN_ROCSPARSE(name, parameters) BOTH(rocsparse_##name, parameters)
 ROCSPARSE_FUNCTIONS(IN_ROCSPARSE)
 
+// Debian has the rest only from ROCm 7.
+#if __has_include(<hipblaslt/hipblaslt.h>)
+#include <hipblaslt/hipblaslt.h>
+#include <miopen/miopen.h>
+#include <rccl/rccl.h>
+
 SAME(MIOPEN_F16, miopenHalf)
 SAME(MIOPEN_F32, miopenFloat)
 SAME(MIOPEN_BF16, miopenBFloat16)
@@ -109,9 +113,6 @@ SAME(AVERAGE, ncclAvg)
 SAME(sizeof(rccl_id), sizeof(ncclUniqueId))
 #define IN_RCCL(name, parameters) BOTH(nccl##name, parameters)
 RCCL_FUNCTIONS(IN_RCCL)
-
-#if __has_include(<hipblaslt/hipblaslt.h>)
-#include <hipblaslt/hipblaslt.h>
 
 SAME(R_16F, HIP_R_16F)
 SAME(R_16BF, HIP_R_16BF)

@@ -22,7 +22,7 @@ HERE = Path(__file__).parent
             ("amd_numbers.c", each, "rocblas_gemm_batched_ex hipfftMakePlanMany64")
             for each in amd_libraries.HEADERS
         ),
-        ("amd_newer_numbers.cpp", "6.4", "rocsolver_zunmqr rocsparse_spmm miopenDestroy ncclSend"),
+        ("amd_newer_numbers.cpp", "6.4", "rocsolver_zunmqr rocsparse_spmm"),
         (
             "amd_newer_numbers.cpp",
             "7.2",
@@ -91,7 +91,7 @@ def cases(slice_in_ci, *rest):
 
 
 @pytest.mark.rocm
-@cases("forwarded.factorisations:S forwarded.reductions:S", "forwarded.factorisations forwarded.reductions")
+@cases("forwarded.factorisations:S forwarded.reductions:S", "forwarded.factorisations forwarded.reductions forwarded.in_blocks")
 def test_rocsolver_needs_no_lapack(on_rocm, tmp_path, checks):
     run = on_rocm("rocsolver", *checks.split(), REDWARP_LAPACK=tmp_path / "absent.so")
     assert "redwarp:" not in run.stderr

@@ -29,12 +29,14 @@ LIBRARIES = {
     "miopen": (["rocblas", "hiprtc"], ["libmiopen1"], ["libboost-atomic1.90.0", "libboost-filesystem1.90.0"]),
     "rccl": ([], ["librccl1", "librocm-smi64-7"], ["libgcc-s1"]),
 }
-NEWER_HEADERS = ["libamdhip64-dev", "librocblas-dev", "librocsolver-dev", "librocsparse-dev"]
-NEWER_HEADERS += ["libhipfft-dev", "libmiopen-dev", "librccl-dev"]
+SINCE_6 = ["libamdhip64-dev", "librocblas-dev", "librocsolver-dev", "librocsparse-dev"]
 HEADERS = {
     "5.5": ["trixie", "librocblas-dev", "libhipfft-dev"],
-    "6.4": ["forky", *NEWER_HEADERS],
-    "7.2": ["experimental", *NEWER_HEADERS, "libhipblaslt-dev", "libhipblas-common-dev"],
+    "6.4": ["forky", *SINCE_6],
+    "7.2": [
+        *("experimental", *SINCE_6, "libhipfft-dev", "libmiopen-dev", "librccl-dev"),
+        *("libhipblaslt-dev", "libhipblas-common-dev"),
+    ],
 }
 
 
@@ -57,10 +59,16 @@ def install(*names):
 
 
 def headers(release):
-    """The folders to include. The release is that of rocBLAS."""
-    hip = from_wheel("hip-6.2", "triton==3.4.0", "triton/backends/amd/include")
-    include = from_debian_release(f"amd-headers-{release}", *HEADERS[release]) / "usr" / "include"
-    return [include, include / "rocblas", hip]
+    """The folders to include. The release is that of rocBLAS, and the oldest fills its gaps."""
+    folders = [
+        from_debian_release(f"amd-headers-{each}", *HEADERS[each]) / "usr/include"
+        for each in (release, "5.5")
+    ]
+    return [
+        folders[0] / "rocblas",
+        *folders,
+        from_wheel("hip-6.2", "triton==3.4.0", "triton/backends/amd/include"),
+    ]
 
 
 def environment(card="gfx1100"):

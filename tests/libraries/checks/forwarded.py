@@ -7,6 +7,7 @@ import cusolver
 import cusparse
 import dnn
 import dnn_convolutions
+import factors
 import fft
 import lt
 import numpy as np
@@ -152,6 +153,28 @@ def reductions(letter):
             spectra.assert_svd(kind, a.values[i], found, cusolver.result(u)[i], cusolver.result(v)[i])
 
 
+def in_blocks(letter):
+    """Large enough for rocSOLVER's blocked algorithms, whose results must pass our checks too."""
+    solver, kind = cusolver.Solver(), TYPES[letter]
+    a, pivots = matrix(kind, kind.draw(n := 300, n)), cusolver.integers(n)
+    factors.getrf(solver, a, pivots, False)
+    cusolver.assert_lu(kind, cusolver.result(a), pivots.read()[:-1], a.values)
+    a = cusolver.triangle(kind, cusolver.definite(kind, n), LOWER)
+    solver.sized(f"{letter}potrf", LOWER, n, *a)
+    a.expect(np.linalg.cholesky(a.values))
+    values, w = spectra.hermitian(kind, n), cusolver.room(kind.real, n)
+    a = spectra.with_room_for_vectors(kind, values, UPPER)
+    solver.sized(cusolver.name_of(kind, "syevd"), 1, UPPER, n, *a, w)
+    spectra.assert_eigen(kind, values, cusolver.result(w), cusolver.result(a), True)
+    a, tau = matrix(kind, kind.draw(n := 140, n)), cusolver.room(kind, n)
+    s, u, vt = cusolver.room(kind.real, n), cusolver.room(kind, n, n), cusolver.room(kind, n, n)
+    solver(f"{letter}gesvd", ord("A"), ord("A"), n, n, *a, s, *u, *vt, None, 0, None, solver.infos)
+    found = cusolver.result(s), cusolver.result(u), cusolver.adjoint(cusolver.result(vt))
+    spectra.assert_svd(kind, a.values, *found)
+    solver.sized(f"{letter}geqrf", n, n, *a, tau, query=(n, n, *a))
+    cusolver.assert_qr(kind, cusolver.result(a), cusolver.result(tau), a.values)
+
+
 def fused_products(name):
     kind, stream, m, n = dnn.TYPES[name], new_stream(), 40, 24
     functions = {0: lambda x: x, lt.RELU: lambda x: np.maximum(x, 0), lt.GELU: lt.gelu}
@@ -165,7 +188,7 @@ def fused_products(name):
         matmul.d[0].initial = kind.encode(matmul.d[0].laid_out(np.full((2, m, n), np.nan)))
         sums = 2 * matmul.product + beta * matmul.addend + (offsets.values[:, None] if bias else 0)
         enqueue, verify = (
-            partial(matmul.run, 2, beta, stream),
+            partial(matmul.run, 2, beta, stream, dnn.Space(1 << 20)),
             partial(matmul.expect, functions[activation](sums)),
         )
         at_once_and_from_a_graph(stream, enqueue, verify, matmul.d[0])
@@ -231,6 +254,7 @@ def convolutions(case):
 CHECKS = {
     factorisations: TYPES,
     reductions: TYPES,
+    in_blocks: "S",
     fused_products: ["f16", "bf16", "f32"],
     sparse_products: TYPES,
     convolutions: [f"{name}-{shape}" for name in ("f32", "f16", "bf16") for shape in CONVOLUTIONS],

@@ -55,7 +55,7 @@ class Matmul:
     def set(self, values):
         set_attributes("MatmulDesc", self.descriptor, values)
 
-    def run(self, alpha, beta, stream=None):
+    def run(self, alpha, beta, stream=None, workspace=(None, 0)):
         """Asks for an algorithm first, as PyTorch does."""
         found, best, preference = (
             c_int(),
@@ -72,7 +72,7 @@ class Matmul:
             each if isinstance(each, Buffer) else self.scale.encode([each]) for each in (alpha, beta)
         )
         operands = [alpha, *self.a, *self.b, beta, *self.c, *self.d]
-        library.Matmul(self.handle, self.descriptor, *operands, best, None, 0, stream)
+        library.Matmul(self.handle, self.descriptor, *operands, best, *workspace, stream)
 
     def expect(self, values):
         self.d[0].expect(operated(T if self.by_rows else N, values))
