@@ -3,8 +3,6 @@
 
 #include "wave/wave.h"
 
-enum counter { COUNTER_LOADS, COUNTER_STORES, COUNTER_LDS, COUNTER_SCALAR };
-
 void reset_scoreboard(struct wave *wave);
 
 // Before an instruction: faults if it touches a register whose value may not have arrived.

@@ -9,6 +9,7 @@
 #include "checks/weak_memory.h"
 #include "settings.h"
 #include "spares.h"
+#include "wave/cycles.h"
 
 static void reserve(u8 **memory, size_t capacity, size_t bytes) {
     if (bytes > capacity) {
@@ -136,6 +137,8 @@ static struct wave *start_wave(struct worker *worker, struct group *group, unsig
     }
     if (settings.seed != NOT_SEEDED)
         reset_weak_memory(wave);
+    if (settings.count)
+        reset_timeline(wave);
 
     set_mode(wave, first_mode(dispatch));
     set_user_sgprs(wave, dispatch);

@@ -65,7 +65,7 @@ static void run_block_with_care(struct wave *wave, const struct block *block) {
         if (wave->scoreboard)
             note_results(wave, in);
         if (settings.count)
-            count_instruction(in);
+            count_instruction(wave, in);
         if (settings.trace)
             trace(wave, in);
     }

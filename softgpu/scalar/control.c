@@ -5,6 +5,7 @@
 #include "checks/weak_memory.h"
 #include "settings.h"
 #include "tables.h"
+#include "wave/cycles.h"
 
 static void do_nothing(struct wave *, const struct instruction *) {}
 
@@ -76,6 +77,8 @@ static void signal_numbered_barrier(struct wave *wave, const struct instruction 
 static void wait_for(struct wave *wave, enum counter counter, unsigned outstanding) {
     if (wave->scoreboard)
         note_wait(wave, counter, outstanding);
+    if (wave->timeline)
+        time_wait(wave, counter, outstanding);
     if (wave->weak_memory && (counter == COUNTER_STORES || counter == COUNTER_LDS))
         release_stores(wave, counter == COUNTER_LDS, outstanding);
     // The host lets a load overtake a store. A fence's wait must not.

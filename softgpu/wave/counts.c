@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "cycles.h"
+
 #define LINE_BYTES 64
 #define SLOTS 16384 // more than there are mnemonics in all the tables
 
@@ -11,8 +13,11 @@ static struct {
     struct tally {
         const char *prefix, *mnemonic;
         u64 count;
+        const struct target *target; // for which `cycles` holds
+        unsigned cycles;
     } executed[SLOTS];
     u64 transactions, registers, scratch, lds, wave_size;
+    struct cycles cycles;
 } counts;
 
 // The lines that the running instruction has touched. Each lane may straddle two.
@@ -55,9 +60,19 @@ static struct tally *tally_for(const char *prefix, const char *mnemonic) {
     }
 }
 
-void count_instruction(const struct instruction *in) {
+void count_instruction(struct wave *wave, const struct instruction *in) {
     pthread_mutex_lock(&lock);
-    tally_for(mnemonic_prefix(in), in->mnemonic)->count++;
+    struct tally *tally = tally_for(mnemonic_prefix(in), in->mnemonic);
+    tally->count++;
+    if (tally->target != wave_target(wave)) {
+        tally->target = wave_target(wave);
+        tally->cycles = issue_cycles(tally->target, in);
+    }
+    struct cycles spent = take_cycles(wave, in, tally->cycles);
+    counts.cycles.issue += spent.issue;
+    counts.cycles.stalls += spent.stalls;
+    counts.cycles.load_stalls += spent.load_stalls;
+    counts.cycles.load_latency += spent.load_latency;
     counts.transactions += lines.count;
     lines.count = 0;
     pthread_mutex_unlock(&lock);
@@ -65,9 +80,12 @@ void count_instruction(const struct instruction *in) {
 
 EXPORT size_t redwarp_softgpu_counts(char *text, size_t capacity) {
     pthread_mutex_lock(&lock);
-    size_t length =
-        snprintf(text, capacity, "transactions %lu\nregisters %lu\nscratch %lu\nlds %lu\nwave_size %lu\n",
-                 counts.transactions, counts.registers, counts.scratch, counts.lds, counts.wave_size);
+    size_t length = snprintf(text, capacity,
+                             "transactions %lu\nregisters %lu\nscratch %lu\nlds %lu\nwave_size %lu\n"
+                             "cycles %lu\nstalls %lu\nload_stalls %lu\nload_latency %lu\n",
+                             counts.transactions, counts.registers, counts.scratch, counts.lds,
+                             counts.wave_size, counts.cycles.issue, counts.cycles.stalls,
+                             counts.cycles.load_stalls, counts.cycles.load_latency);
     for (const struct tally *tally = counts.executed; tally < counts.executed + SLOTS; tally++) {
         size_t used = MIN(length, capacity);
         if (tally->mnemonic)

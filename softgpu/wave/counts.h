@@ -9,7 +9,7 @@ void count_launch(const struct dispatch *dispatch);
 void count_lines(const u64 *addresses, u32 lanes, u32 size);
 
 // After it.
-void count_instruction(const struct instruction *in);
+void count_instruction(struct wave *wave, const struct instruction *in);
 
 // Writes a line "NAME NUMBER" for each count, and returns the length of them all. Only if that is less than
 // `capacity` is the text whole, and only then do the counts start again from zero.

@@ -34,6 +34,9 @@ enum wave_state : u8 {
     BEFORE_STORE, // until the other groups that start with its own have come as far
 };
 
+// What a wave can wait for.
+enum counter { COUNTER_LOADS, COUNTER_STORES, COUNTER_LDS, COUNTER_SCALAR };
+
 // Tells whether a wave keeps coming back to the same state.
 struct repetition {
     u64 anchor;
@@ -69,6 +72,7 @@ struct wave {
     struct scoreboard *scoreboard;   // in strict mode
     struct weak_memory *weak_memory; // in seeded mode
     struct caches *caches;           // its group's, in both
+    struct timeline *timeline;       // when it is counted
     struct wave *next;               // among the spare ones
     row registers[2][VGPR_ROWS];
 };

@@ -59,9 +59,11 @@ def test_instructions_fall_into_classes():
     }
     counts |= {"ds_swizzle_b32": 32, "s_mov_b32": 64, "v_dual_mov_b32": 128}
     counts |= {"transactions": 5, "registers": 104, "scratch": 0, "lds": 4096, "wave_size": 32}
+    counts |= {"cycles": 900, "stalls": 100, "load_stalls": 80, "load_latency": 320}
     cost = costs.cost_of(counts, find_target("gfx1100"))
     assert [cost[kind] for kind in costs.CLASSES] == [3, 4, 24, 32, 64, 128]
     assert (cost["instructions"], cost["occupancy"]) == (255, 12)
+    assert (cost["cycles"], costs.uncovered(cost)) == (900, 0.25)
 
 
 @pytest.mark.parametrize(

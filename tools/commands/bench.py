@@ -1,5 +1,6 @@
 """Builds kernels of many kinds from one source each, as CUDA and as native HIP, checks both results, and
-compares their cost: time on an AMD GPU, and executed instructions on the software GPU.
+compares their cost: time on an AMD GPU, and executed instructions and issue cycles on the
+software GPU.
 It needs nvcc and AMD's device libraries. Exits with 1 if a result is wrong.
 
 examples:
@@ -92,16 +93,19 @@ def _target_of(gpu: str) -> Target:
     return find_target(gpu.partition(":")[2] or SOFTWARE_TARGET)
 
 
+def _watched(cost: Cost) -> Cost:
+    return {
+        measure: int(cost[measure]) for measure in costs.WATCHED if measure != "cycles" or measure in cost
+    }
+
+
 def earlier_results(path: Path, setting: dict[str, object]) -> Results:
     try:
         document = json.loads(path.read_bytes())
         differing = [key for key, value in setting.items() if document[key] != value]
         if differing:
             raise RedwarpError(f"{path} is from a run with another {' and '.join(differing)}")
-        return {
-            name: {"redwarp": {measure: int(sides["redwarp"][measure]) for measure in costs.WATCHED}}
-            for name, sides in document["kernels"].items()
-        }
+        return {name: {"redwarp": _watched(sides["redwarp"])} for name, sides in document["kernels"].items()}
     except (ValueError, LookupError, TypeError, AttributeError):
         raise RedwarpError(f"{path} is not what `redwarp bench --gpu soft --json` prints") from None
 
@@ -135,9 +139,11 @@ def _ratio(sides: dict[str, Cost], measure: str) -> str:
 
 def _print_results(results: dict[str, dict[str, Cost]], measure: str) -> None:
     counted = measure == "instructions"
-    as_ratios = (*CLASS_COLUMNS, "transactions") if counted else ()
+    as_ratios = ("cycles", "stalls", *CLASS_COLUMNS, "transactions") if counted else ()
     as_pairs = ("registers", "occupancy", "scratch") if counted else ()
-    rows = [["kernel", measure, "native", "ratio", *as_ratios, *as_pairs]]
+    rows = [
+        ["kernel", measure, "native", "ratio", *as_ratios, *as_pairs, *(["uncovered"] if counted else [])]
+    ]
     for name, sides in results.items():
         ours, native = sides["redwarp"], sides["native"]
         rows.append(
@@ -146,15 +152,18 @@ def _print_results(results: dict[str, dict[str, Cost]], measure: str) -> None:
                 *(f"{side[measure]:,.0f}" for side in (ours, native)),
                 *(_ratio(sides, column) for column in (measure, *as_ratios)),
                 *(f"{ours[column]}/{native[column]}" for column in as_pairs),
+                *([f"{costs.uncovered(ours):.0%}/{costs.uncovered(native):.0%}"] if counted else []),
             ]
         )
     print_table(rows)
-    summary = costs.summarise(results, measure)
-    print(
-        f"\nredwarp / native HIP, in {measure}: geometric mean {summary['geometric_mean']:.2f}, "
-        f"worst {summary['worst_ratio']:.2f} ({summary['worst_kernel']})"
-    )
-    if over_ptx := summary.get("geometric_mean_over_ptx"):
+    print()
+    for each in (measure, "cycles") if counted else (measure,):
+        summary = costs.summarise(results, each)
+        print(
+            f"redwarp / native HIP, in {each}: geometric mean {summary['geometric_mean']:.2f}, "
+            f"worst {summary['worst_ratio']:.2f} ({summary['worst_kernel']})"
+        )
+    if over_ptx := costs.summarise(results, measure).get("geometric_mean_over_ptx"):
         print(f"lifted machine code / its PTX twin: geometric mean {over_ptx:.2f}")
 
 
@@ -196,13 +205,16 @@ def main(options: argparse.Namespace) -> int:
         }
 
     layers = _layer_ratios(results, measure, scale) if options.llama_cpp else {}
+    in_cycles = _layer_ratios(results, "cycles", scale) if layers and not timed else {}
     if options.json:
-        summary = costs.summarise(results, measure) | ({"layer": layers} if layers else {})
+        totals = {"layer": layers, "layer_cycles": in_cycles}
+        summary = costs.summarise(results, measure) | {key: each for key, each in totals.items() if each}
         print_json({**setting, "summary": summary, "kernels": results})
     else:
         _print_results(results, measure)
         for phase, ratio in layers.items():
-            print(f"a {phase} through one layer of Llama 3 8B: {ratio:.2f}")
+            cycles = f", and {in_cycles[phase]:.2f} in cycles" if in_cycles else ""
+            print(f"a {phase} through one layer of Llama 3 8B: {ratio:.2f} in {measure}{cycles}")
     if options.chart:
         title = f"{measure.capitalize()} on {target.name}, redwarp / native HIP (shorter is better)"
         options.chart.write_text(chart.draw(title, costs.ratios(results, measure)))

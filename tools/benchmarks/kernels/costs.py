@@ -21,8 +21,10 @@ CLASSES = {
     "vector": r"v_",
 }
 LAUNCH_FACTS = ("transactions", "registers", "scratch")
-# Those that a change must not raise.
-WATCHED = ("instructions", *LAUNCH_FACTS)
+# From the model in softgpu/wave/cycles.h.
+MODELLED = ("cycles", "stalls", "load_stalls", "load_latency")
+# Those that a change must not raise. Files that redwarp 0.1.0 wrote have no cycles.
+WATCHED = ("instructions", *LAUNCH_FACTS, "cycles")
 
 
 def occupancy(registers: float, target: Target) -> int:
@@ -45,9 +47,14 @@ def cost_of(counts: Cost, target: Target) -> Cost:
     return {
         "instructions": int(sum(totals.values())),
         **{kind: int(count) for kind, count in totals.items()},
-        **{name: counts[name] for name in LAUNCH_FACTS},
+        **{name: counts[name] for name in (*LAUNCH_FACTS, *MODELLED)},
         "occupancy": occupancy(counts["registers"], target),
     }
+
+
+def uncovered(cost: Cost) -> float:
+    """The share of its loads' latency for which a wave has nothing of its own to do."""
+    return cost["load_stalls"] / cost["load_latency"] if cost["load_latency"] else 0.0
 
 
 def ratios(results: Results, measure: str, other: str = "native") -> dict[str, float]:
@@ -67,6 +74,7 @@ def summarise(results: Results, measure: str) -> dict[str, object]:
         over_ptx = ratios(results, measure, "ptx").values()
         summary["geometric_mean_over_ptx"] = round(statistics.geometric_mean(over_ptx), 3)
     if measure == "instructions":
+        summary["cycles"] = summarise(results, "cycles")
         summary["lower_occupancy"] = [
             name for name, ratio in ratios(results, "occupancy").items() if ratio < 1
         ]
@@ -82,5 +90,5 @@ def regressions(results: Results, earlier: Results) -> Iterator[str]:
     for name in sorted(results.keys() & earlier.keys()):
         now, before = results[name]["redwarp"], earlier[name]["redwarp"]
         for measure in WATCHED:
-            if now[measure] > before[measure]:
+            if measure in before and now[measure] > before[measure]:
                 yield f"{name}: {measure} rose from {before[measure]:,} to {now[measure]:,}"
