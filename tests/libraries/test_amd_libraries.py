@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import amd_libraries
+from support import amd_libraries, pythons
+from support.library_checks import assert_launched
 from support.library_headers import signatures
 from support.nvidia import ROOT
 from support.redwarp import run_program
@@ -91,7 +92,10 @@ def cases(slice_in_ci, *rest):
 
 
 @pytest.mark.rocm
-@cases("forwarded.factorisations:S forwarded.reductions:S", "forwarded.factorisations forwarded.reductions forwarded.in_blocks")
+@cases(
+    "forwarded.factorisations:S forwarded.reductions:S",
+    "forwarded.factorisations forwarded.reductions forwarded.in_blocks",
+)
 def test_rocsolver_needs_no_lapack(on_rocm, tmp_path, checks):
     run = on_rocm("rocsolver", *checks.split(), REDWARP_LAPACK=tmp_path / "absent.so")
     assert "redwarp:" not in run.stderr
@@ -177,3 +181,19 @@ def test_a_card_that_the_libraries_lack_gets_our_kernels(on_rocm):
     assert {"redwarp_gather_i32", "redwarp_sparse_product_f32"} <= kernels(run)
     for library in ("rocBLAS", "hipBLASLt", "rocSPARSE"):
         assert f"{library} has no kernels for gfx1031" in run.stderr
+
+
+@pytest.mark.rocm
+@pytest.mark.workload
+@pytest.mark.parametrize(
+    ("library", "script", "job"),
+    [("rocsolver", "linalg_with_torch.py", "spectra"), ("rocsparse", "sparse_with_torch.py", "compressed")],
+)
+def test_pytorch_agrees_with_its_cpu(library, script, job):
+    amd_libraries.install(library)
+    settings = amd_libraries.environment()
+    run = run_program(
+        pythons.with_torch(), HERE / script, job, gpu="amd", env=settings, timeout=3600, text=True
+    )
+    assert_launched(run, {"rocsolver": "squares_f32", "rocsparse": "sparse_sum_f32"}[library])
+    assert "redwarp: roc" not in run.stderr
