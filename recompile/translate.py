@@ -33,8 +33,8 @@ PASSES = (
     arrange_barriers,
     expose_exits,
     arrange_reconvergence,
-    use_matrix_unit,
     round_shared_products,
+    use_matrix_unit,
     choose_float_mode,
 )
 PLAIN = Variant(0)

@@ -8,7 +8,7 @@ from support import wandering_tiles
 from support.ptx_runner import Runner, open_gpu
 from support.redwarp import run_program
 
-GPUS = ["soft:gfx1100", "soft:gfx1201", "soft:gfx942"]
+GPUS = ["soft:gfx1100", "soft:gfx1201", "soft:gfx942", "soft:gfx1030"]
 
 
 def check_random_kernels(gpu, seeds):

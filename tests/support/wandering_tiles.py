@@ -13,11 +13,13 @@ SHARED_BYTES = 2048
 SUMS = [[f"%s{4 * tile + place}" for place in range(4)] for tile in range(5)]
 FACTORS = [f"%f{place}" for place in range(12)]
 REGISTERS = [*(name for tile in SUMS for name in tile), *FACTORS]
+# These are never emitted, so that what passes through them may stay in the unit's layout.
+FRESH, SCALES, WEIGHTS = ([f"%{name}{place}" for place in range(4)] for name in "xyz")
 WAYS = ["plain", "plain", "trans", "words"]
 DECLARATIONS = f".shared .align 16 .b8 tiles[{SHARED_BYTES}];"
 START = f"""
-    .reg .b32 %s<20>, %f<12>, %row<3>, %lap<3>, %own, %base;
-    mov.u32 %base, tiles; mad.lo.u32 %own, %t, 4, %base;
+    .reg .b32 %s<20>, %f<12>, %x<4>, %y<4>, %z<4>, %zero, %row<3>, %lap<3>, %own, %base;
+    mov.u32 %zero, 0; mov.u32 %base, tiles; mad.lo.u32 %own, %t, 4, %base;
     mad.lo.u32 %row0, %t, 16, %base; add.u32 %row1, %row0, 256;
     xor.b32 %row2, %t, 5; mad.lo.u32 %row2, %row2, 32, %base;
     setp.lt.u32 %p0, %t, 13;
@@ -34,6 +36,7 @@ class Model:
     def __init__(self, seeds):
         seeds = np.array(seeds, np.uint32)
         self.registers = {name: seeds * np.uint32(2 * n + 101) for n, name in enumerate(REGISTERS)}
+        self.registers["%zero"] = 0 * seeds
         self.shared = np.concatenate([seeds * np.uint32(2 * n + 3) for n in range(16)]).view(np.uint8)
         self.rows = [16 * LANE, 16 * LANE + 256, 32 * (LANE ^ 5)]
 
@@ -74,7 +77,14 @@ class Writer:
         self.generic_share = self.chance.choice([0, 0.5, 1])
 
     def block(self, depth):
-        kinds = {self.products: 6, self.copy: 2, self.load: 2, self.store: 1, self.move_row: 0.5}
+        kinds = {
+            self.products: 6,
+            self.scaled_products: 5,
+            self.copy: 2,
+            self.load: 2,
+            self.store: 1,
+            self.move_row: 0.5,
+        }
         kinds |= {self.disturb: 2 * self.mischief, self.divergent_copy: self.mischief}
         kinds |= {lambda: self.loop(depth): 3, lambda: self.skippable(depth): 1} if depth < 3 else {}
         count = self.chance.randint(2, 5 - depth)
@@ -131,9 +141,39 @@ class Writer:
             statements.append(self.product(a, b, signed))
         return together(statements)
 
-    def product(self, a, b, signed):
-        d = self.sums()
-        c = d if self.chance.random() < 0.7 else self.sums()
+    def scaled_products(self):
+        """As in a quantised product: each result is scaled by its row's and its column's factor, and summed."""
+        a, statements = self.factors(4), []
+        for _ in range(self.chance.randint(1, 3)):
+            b, sums, count = self.factors(2), self.sums(), self.chance.choice([1, 1, 2, 4])
+            statements += [self.load(b, "words")] * (self.chance.random() < 0.8)
+            for first in range(0, 4, count):
+                statements += [self.store()] if self.chance.random() < 0.1 * self.mischief else []
+                statements.append(self.load(SCALES[first : first + count], "words"))
+            statements.append(self.product(a, b, 1, FRESH, ["%zero"] * 4))
+            rows = SCALES[:2] if self.chance.random() < 0.8 else FACTORS[:2]
+            for place in self.chance.sample(range(4), 4):
+                constant = 3 + (self.chance.random() < 0.05 * self.mischief)
+                statements.append(
+                    self.multiply_add(WEIGHTS[place], rows[place // 2], SCALES[2 + place % 2], constant)
+                )
+                statements.append(self.multiply_add(sums[place], FRESH[place], WEIGHTS[place], sums[place]))
+            if self.chance.random() < 0.2 * self.mischief:
+                statements.append(
+                    self.multiply_add(FACTORS[0], *self.chance.sample(FRESH + WEIGHTS + sums, 3))
+                )
+        return together(statements)
+
+    def multiply_add(self, target, *sources):
+        def act(model):
+            a, b, c = (model.registers.get(source, source) for source in sources)
+            model.registers[target] = a * b + c
+
+        return f"mad.lo.u32 {target}, {', '.join(map(str, sources))};", act
+
+    def product(self, a, b, signed, d=None, c=None):
+        d = d or self.sums()
+        c = c or (d if self.chance.random() < 0.7 else self.sums())
         kind = f"m16n8k{16 * len(b)}.row.col.s32.{'us'[signed]}8.s8.s32"
         text = f"mma.sync.aligned.{kind} {', '.join(map(braces, (d, a, b, c)))};"
         return text, lambda model: model.multiply(d, a, b, c, np.int8 if signed else np.uint8)

@@ -1,24 +1,30 @@
-"""Keeps each tile of accumulators in the unit's layout for as long as only products touch it.
+"""Keeps each tile of accumulators in the unit's layout while only products and elementwise arithmetic touch it.
 
-Such a tile has a shadow, which products and phis pass on. It is rearranged where other instructions need it:
+Such a tile has a shadow, which those and phis pass on. It is rearranged where other instructions need it:
 within a block as late as can be, and after a loop if nothing in the loop does.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from redwarp.ir.code import Block, Op, Routine, definition, items_of
 from redwarp.ir.kinds import PHI
 from redwarp.ir.uses import Uses
 from redwarp.ptx.tree import Operand
-from redwarp.recompile import fragments
 from redwarp.recompile.fragments import per_register
 from redwarp.recompile.passes.matrix import ops
+from redwarp.recompile.passes.matrix.elementwise import (
+    Group,
+    Inputs,
+    from_products,
+    group_of,
+    groups_reading,
+    renewed,
+)
 from redwarp.recompile.passes.matrix.loops import WholeWarp
 from redwarp.recompile.passes.matrix.ops import Items
-from redwarp.recompile.passes.matrix.units import ACCUMULATORS, TILE
-
-AS_IN_PTX = fragments.accumulator(TILE)
+from redwarp.recompile.passes.matrix.reloads import Reloads
+from redwarp.recompile.passes.matrix.units import ACCUMULATORS, AS_IN_PTX
 
 
 def tiles_in(product: Op, operand: int) -> list[Items]:
@@ -36,14 +42,39 @@ class Accumulators:
             tile: self.uses.home[op] for op in products for tile in tiles_in(op, 0)
         }  # of all shadowed
         self.incoming: dict[Items, list[Items]] = {}  # of the tiles of phis, for each origin
-        self.merged: dict[Operand, Items] = {}  # the same tiles, by each of their values
-        pending = [tile for op in products for tile in tiles_in(op, 3)]
-        while pending:
-            pending += self.add_phis(pending.pop())
-        while failed := [tile for tile in self.incoming if not self.can_shadow(tile)]:
+        self.groups: dict[Items, Group] = {}  # of the tiles of arithmetic
+        self.merged: dict[Operand, Items] = {}  # the tiles of both, by each of their values
+        self.inputs = Inputs(Reloads(routine.blocks, whole))
+        self.find_tiles(products)
+        self.sharing = Counter(tile for group in self.groups.values() for tile in group.sources)
+        while failed := [tile for tile in (*self.incoming, *self.groups) if not self.can_shadow(tile)]:
             for tile in failed:
-                del self.incoming[tile], self.homes[tile]
-        self.shadows: dict[Items, Items] = {tile: ops.temporaries(len(tile)) for tile in self.homes}
+                del (self.groups if tile in self.groups else self.incoming)[tile], self.homes[tile]
+        self.shadows: dict[Items, Items] = {tile: tuple(map(renewed, tile)) for tile in self.homes}
+
+    def find_tiles(self, products: list[Op]) -> None:
+        """Goes back from the products' accumulators, and on from their results."""
+        computed = from_products(products, self.uses)
+        pending = [tile for op in products for operand in (0, 3) for tile in tiles_in(op, operand)]
+        seen = set()
+        while pending:
+            if (tile := pending.pop()) in seen:
+                continue
+            seen.add(tile)
+            if computed.issuperset(tile):
+                pending += self.add_phis(tile) or self.add_group(tile)
+            if tile in self.homes:
+                pending += (group.results[0] for group in groups_reading(tile, self.uses))
+
+    def add_group(self, tile: Items) -> list[Items]:
+        group = group_of(tile, self.uses.home)
+        if not group or len(group.results) > 1 or len(set(tile).difference(self.merged)) < len(tile):
+            return []
+        if (block := self.uses.home[group.ops[0]]) not in self.whole.blocks:
+            return []
+        self.homes[tile], self.groups[tile] = block, group
+        self.merged |= dict.fromkeys(tile, tile)
+        return group.sources
 
     def add_phis(self, tile: Items) -> list[Items]:
         phis = {
@@ -55,6 +86,7 @@ class Accumulators:
         # If lanes could come by different edges, a phi would mix two matrices.
         if (
             len(phis) < len(tile)
+            or not ops.are_words(tile)
             or len(blocks) > 1
             or not self.whole.blocks.issuperset((block := blocks.pop()).origins)
         ):
@@ -64,13 +96,22 @@ class Accumulators:
         return self.incoming[tile]
 
     def can_shadow(self, tile: Items) -> bool:
-        """Whether these phis would be left with no reader, and need a rearrangement only before a loop."""
+        """Whether the tile would be left with no reader, and would need few rearrangements for its sources."""
         block = self.homes[tile]
-        before = self.whole.loops[block].before if block in self.whole.loops else None
-        edges = zip(block.origins, self.incoming[tile], strict=True)
-        return all(source in self.homes or origin is before for origin, source in edges) and all(
-            self.exit_towards(tile, reader) for reader in self.other_readers(tile)
+        if tile in self.groups:
+            sources = self.groups[tile].sources
+            has_sources = any(map(self.homes.__contains__, sources)) and all(map(self.is_cheap, sources))
+        else:
+            before = self.whole.loops[block].before if block in self.whole.loops else None
+            edges = zip(block.origins, self.incoming[tile], strict=True)
+            has_sources = all(source in self.homes or origin is before for origin, source in edges)
+        return has_sources and all(
+            ops.are_words(tile) and self.exit_towards(tile, reader) for reader in self.other_readers(tile)
         )
+
+    def is_cheap(self, source: Items) -> bool:
+        is_shared = self.sharing[source] > 1 and ops.are_words(source)
+        return source in self.homes or is_shared or self.inputs.can_make(source)
 
     def other_readers(self, tile: Items) -> Iterator[Block]:
         """The blocks that need some of the tile in PTX's layout. A phi reads at the end of an origin."""
@@ -81,8 +122,17 @@ class Accumulators:
                     incoming = self.incoming.get(self.merged.get(op.writes[0], ()))
                     edges = (at for at, source in enumerate(op.sources) if source is value)
                     yield from (block.origins[at] for at in edges if not incoming or incoming[at] != tile)
-                elif not ops.is_product(op) or any(value in c and c != tile for c in tiles_in(op, 3)):
+                elif not self.reads_shadow(op, value, tile):
                     yield block
+
+    def reads_shadow(self, op: Op, value: Operand, tile: Items) -> bool:
+        if ops.is_product(op):
+            return all(c == tile for c in tiles_in(op, 3) if value in c)
+        group = self.group_with(op)
+        return bool(group and all(source == tile for source in group.sources if value in source))
+
+    def group_with(self, op: Op) -> Group | None:
+        return self.groups.get(self.merged.get(op.writes[0], ())) if op.writes else None
 
     def exit_towards(self, tile: Items, reader: Block) -> Block | None:
         """The block after the outermost whole loop that makes the tile and does not hold its reader."""
@@ -93,6 +143,9 @@ class Accumulators:
         )
 
     def rewrite(self) -> None:
+        for source in (source for group in self.groups.values() for source in group.sources):
+            if source not in self.shadows and self.inputs.can_make(source):
+                self.shadows[source] = self.inputs.make(source)
         exits: dict[Block, dict[Items, Items]] = defaultdict(dict)
         renamed: dict[Block, dict[Operand, Operand]] = defaultdict(dict)
         at_home = set()
@@ -139,13 +192,19 @@ class Accumulators:
                     for item in tile:
                         del unwritten[item]
 
+        def shadows_of(tiles: list[Items]) -> list[Items]:
+            write_back([value for tile in tiles if tile not in self.shadows for value in tile])
+            return [self.enter(tile, result, entered) for tile in tiles]
+
         for op in block.ops:
+            result += self.inputs.reloads.ahead_of.get(op, ())
+            if group := self.group_with(op):
+                if op is self.inputs.reloads.last_of(group.ops):
+                    result += group.copied(shadows_of(group.results), shadows_of(group.sources))
+                continue
             if ops.is_product(op):
-                starts, totals = tiles_in(op, 3), tiles_in(op, 0)
-                write_back([value for tile in starts if tile not in self.shadows for value in tile])
-                c, d = (
-                    sum((self.enter(tile, result, entered) for tile in each), ()) for each in (starts, totals)
-                )
+                totals = tiles_in(op, 0)
+                c, d = (sum(shadows_of(each), ()) for each in (tiles_in(op, 3), totals))
                 op = ops.product(op, op.kind, d, *ops.matrices_of(op)[1:3], c)
                 unwritten |= {value: tile for tile in totals if tile in needed for value in tile}
             elif unwritten:

@@ -5,43 +5,21 @@ layout. Any other is exchanged between the lanes.
 """
 
 import functools
-from collections import defaultdict
 from collections.abc import Hashable
-from typing import NamedTuple
 
-from redwarp.ir.code import Block, Op, Value, definition, items_of
-from redwarp.ptx.tree import TYPE_BITS, Address, Vector
+from redwarp.ir.code import Block, Op, definition, items_of
+from redwarp.ptx.tree import TYPE_BITS, Vector
 from redwarp.recompile import fragments
 from redwarp.recompile.fragments import Layout, coordinate, low_bits, number_in, per_register
 from redwarp.recompile.passes.matrix import ops
-from redwarp.recompile.passes.matrix.addresses import Sums, as_signed
-from redwarp.recompile.passes.matrix.loops import WholeWarp
 from redwarp.recompile.passes.matrix.ops import Items
+from redwarp.recompile.passes.matrix.reloads import Piece, Reloads, reads_shared_memory
 from redwarp.recompile.passes.matrix.units import SECOND_TILE, TILE, Unit
 from redwarp.recompile.targets import WARP_SIZE
 
-MOST_ADDRESSES_KEPT_ACROSS_A_LOOP = 40
 OPERANDS = {"m": 1, "n": 2}
 LOAD_TYPES = {2: "b16", 4: "b32", 8: "v2.b32", 16: "v4.b32"}
 Origin = tuple[int, int]  # a load's place in the block, and the register's among its results
-
-
-class Row(NamedTuple):
-    """A load's address: its register, that register's value, and the constant with the offset added."""
-
-    base: Value
-    terms: Hashable
-    own: int
-    total: int
-
-
-class Piece(NamedTuple):
-    """Bytes that lie together. For each lane: their register, the lane with their address, and an offset."""
-
-    size: int
-    registers: tuple[int, ...]
-    lanes: tuple[int, ...]
-    offsets: tuple[int, ...]
 
 
 @functools.cache
@@ -68,8 +46,7 @@ def pieces_of(source: Layout, target: Layout, axis: str, places: tuple[int, ...]
 def way_of(load: Op) -> str | None:
     """How an instruction fills its registers from shared memory, if it may be repeated."""
     fields = load.kind.fields
-    is_shared = fields.get("space") in ("shared", "shared::cta") or load.operation == "ldmatrix"
-    if not is_shared or not leaves_memory_alone(load):
+    if not reads_shared_memory(load):
         return None
     count = len(items_of(load.operands[0]))
     if load.operation == "ldmatrix" and fields["count"] == f"x{count}":
@@ -78,22 +55,12 @@ def way_of(load: Op) -> str | None:
     return "words" if is_words and fields.get("vector", "v1") == f"v{count}" else None
 
 
-def leaves_memory_alone(op: Op) -> bool:
-    return bool(op.kind.destination_count) and op.effects.isdisjoint(("writes", "observes", "syncs_block"))
-
-
 class Operands:
-    def __init__(self, unit: Unit, whole: WholeWarp) -> None:
-        self.unit, self.whole, self.sums = unit, whole, Sums()
-        self.ahead_of: dict[Op, list[Op]] = defaultdict(list)
+    def __init__(self, unit: Unit, reloads: Reloads) -> None:
+        self.unit, self.reloads, self.places, self.ahead_of = unit, reloads, reloads.places, reloads.ahead_of
         self.made: dict[Hashable, Items] = {}
-        # By the block that they are computed in: each address's register, its constant, and its place.
-        self.addresses: dict[Block, dict[Hashable, tuple[Value, int, int]]] = defaultdict(dict)
 
     def rewrite(self, blocks: list[Block]) -> None:
-        self.places = {
-            op: (block, index) for block in blocks for index, op in enumerate(block.code(), -len(block.phis))
-        }
         arranged = {}
         for op, (block, index) in self.places.items():
             if ops.is_product(op):
@@ -160,23 +127,20 @@ class Operands:
     def reload_tiles(
         self, block: Block, origins: list[Origin], made: Items, source: Layout, target: Layout, axis: str
     ) -> bool:
-        places = [place for place, _ in origins]
-        loads, last = [block.ops[place] for place in places], max(places)
+        loads = [block.ops[place] for place, _ in origins]
         way, *other_ways = set(map(way_of, loads))
         if not way or other_ways or len({"space" in load.kind.fields for load in loads}) > 1:
             return False
-        rows = list(filter(None, map(self.row_address, loads)))
-        undisturbed = all(map(leaves_memory_alone, block.ops[min(places) : last]))
-        if len(rows) < len(loads) or not undisturbed:
+        if not (rows := self.reloads.rows_of(loads)):
             return False
-        model = block.ops[last]
+        model = self.reloads.last_of(loads)
         added = self.ahead_of[model]
         pieces = pieces_of(source, target, axis, tuple(result for _, result in origins), way)
         parts = ops.temporaries(len(pieces), "b16") if pieces[0].size == 2 else made
         each = len(parts) // len(pieces)
         for number, piece in enumerate(pieces):
             results = parts[number * each : (number + 1) * each]
-            address = self.piece_address(block, last, rows, piece)
+            address = self.reloads.piece_address(model, rows, piece)
             spelling = f"ld.shared.{LOAD_TYPES[piece.size]}"
             added.append(model.beside(spelling, Vector(results) if each > 1 else results[0], address))
         if parts is not made:
@@ -185,44 +149,3 @@ class Operands:
                 for at, word in enumerate(made)
             ]
         return True
-
-    def row_address(self, load: Op) -> Row | None:
-        address = load.operands[1]
-        if not isinstance(address, Address) or not isinstance(base := address.base, Value):
-            return None
-        value = self.sums.of(base)
-        return Row(base, value.terms, value.constant, value.constant + address.offset) if value else None
-
-    def piece_address(self, block: Block, index: int, rows: list[Row], piece: Piece) -> Address:
-        model = block.ops[index]
-        bases = {rows[register].terms: rows[register] for register in piece.registers}
-        choices = tuple(list(bases).index(rows[register].terms) for register in piece.registers)
-        constants = [
-            rows[register].total + at for register, at in zip(piece.registers, piece.offsets, strict=True)
-        ]
-        key = (
-            model.kind.slots[1].type,
-            tuple(bases),
-            choices,
-            piece.lanes,
-            tuple(constant - constants[0] for constant in constants),
-        )
-        loop = self.whole.loop_around(block)
-        is_invariant = loop and loop.blocks.isdisjoint(self.places[row.base.op][0] for row in bases.values())
-        home = block
-        if loop and is_invariant:
-            kept = self.addresses[loop.before]
-            home = loop.before if key in kept or len(kept) < MOST_ADDRESSES_KEPT_ACROSS_A_LOOP else block
-        # An address from later in the block is of no use here.
-        place = index if home is block else 0
-        if key not in self.addresses[home] or self.addresses[home][key][2] > place:
-            [register] = ops.temporaries(1)
-            own = (bases[rows[number].terms].own for number in piece.registers)
-            offsets = [constant - part for constant, part in zip(constants, own, strict=True)]
-            fetch = ops.fetch(
-                model, register, tuple(row.base for row in bases.values()), choices, piece.lanes, offsets
-            )
-            (self.ahead_of[model] if home is block else home.ops).append(fetch)
-            self.addresses[home][key] = register, constants[0], place
-        register, constant, _ = self.addresses[home][key]
-        return Address(register, as_signed(constants[0] - constant))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 
 from redwarp.ir.code import Op, Value, items_of
 from redwarp.ir.kinds import Kind, internal, kind_of
-from redwarp.ptx.tree import Arguments, Integer, Operand, Vector
+from redwarp.ptx.tree import TYPE_BITS, Arguments, Integer, Operand, Vector
 from redwarp.recompile.fragments import Layout
 
 Items = tuple[Operand, ...]
@@ -62,3 +62,7 @@ def fetch(load: Op, target: Operand, sources: Items, *tables: Sequence[int]) -> 
 
 def temporaries(count: int, kind: str = "b32") -> tuple[Value, ...]:
     return tuple(Value("matrix", kind) for _ in range(count))
+
+
+def are_words(items: Items) -> bool:
+    return all(isinstance(item, Value) and TYPE_BITS[item.type] == 32 for item in items)

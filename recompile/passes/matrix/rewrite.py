@@ -10,17 +10,19 @@ from redwarp.recompile.passes.matrix import ops
 from redwarp.recompile.passes.matrix.accumulators import Accumulators
 from redwarp.recompile.passes.matrix.loops import WholeWarp
 from redwarp.recompile.passes.matrix.operands import Operands
-from redwarp.recompile.passes.matrix.tiles import PRODUCTS, as_tiles, pair_up
-from redwarp.recompile.passes.matrix.units import UNITS, Unit
+from redwarp.recompile.passes.matrix.pairs import pair_up
+from redwarp.recompile.passes.matrix.reloads import Reloads
+from redwarp.recompile.passes.matrix.tiles import PRODUCTS, as_tiles
+from redwarp.recompile.passes.matrix.units import BY_DOTS, Unit, unit_of
 from redwarp.recompile.passes.reconvergence import separate_sites
 from redwarp.recompile.program import Calls, Program
 
 
 def use_matrix_unit(program: Program) -> None:
-    unit = UNITS.get(program.target.matrix_unit)
+    unit = unit_of(program.target)
     if unit and any(op.operation in PRODUCTS for op in program.kernel.ops()):
         rewrite(program.kernel, unit)
-        if is_paired(program):
+        if is_paired(program) and unit is not BY_DOTS:
             mark_whole_waves(program)
 
 
@@ -42,7 +44,7 @@ def rewrite(routine: Routine, unit: Unit) -> None:
             block.ops = pair_up(block.ops)
     if any(map(ops.is_product, routine.ops())):
         whole = WholeWarp(routine)
-        Operands(unit, whole).rewrite(routine.blocks)
+        Operands(unit, Reloads(routine.blocks, whole)).rewrite(routine.blocks)
         remove_dead_code(routine)
         Accumulators(routine, whole).rewrite()
         remove_dead_code(routine)

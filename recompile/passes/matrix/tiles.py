@@ -1,19 +1,17 @@
-"""Turns `mma` and `wmma.mma` into products of 16 by 8 tiles, and pairs those that share A."""
+"""Turns `mma` and `wmma.mma` into products of 16 by 8 tiles."""
 
 import functools
 from typing import NamedTuple
 
 from redwarp.ir.code import Op, Value
 from redwarp.ir.kinds import Kind
-from redwarp.ptx.tree import TYPE_BITS, Register, Sink
+from redwarp.ptx.tree import Sink
 from redwarp.recompile import fragments
 from redwarp.recompile.fragments import ELEMENT_BITS, Layout, number_in, per_register
 from redwarp.recompile.passes.matrix import ops
 from redwarp.recompile.passes.matrix.units import TILE, UNITS, Unit
 
 PRODUCTS = ("mma", "wmma.mma")
-# How far apart two products may be. Moving one further would hold its registers for long.
-PAIRING_DISTANCE = 100
 TRANSPOSE = str.maketrans("mn", "nm")
 
 
@@ -38,8 +36,7 @@ def as_tiles(op: Op, unit: Unit) -> list[Op]:
         return [op]
     tiling, matrices = tiling_of(op.kind), ops.matrices_of(op)
     results = matrices[0] = tuple(Value("unused", "b32") if item == Sink() else item for item in matrices[0])
-    are_words = all(isinstance(item, Value) and TYPE_BITS[item.type] == 32 for item in results)
-    if not tiling or tuple(map(len, matrices)) != tiling.sizes or not are_words:
+    if not tiling or tuple(map(len, matrices)) != tiling.sizes or not ops.are_words(results):
         return [op]
     if tuple(tiling.kind.fields[name] for name in ("atype", "btype", "dtype")) not in unit.instructions:
         return [op]
@@ -100,40 +97,3 @@ def is_made_of_tiles(layout: Layout, tile: Layout, packed: int) -> bool:
 def tile_registers(layout: Layout, tile: Layout, packed: int, place: frozenset[str]) -> list[int]:
     elements = (tile.bits_at(element) | place for element in range(0, tile.count, packed))
     return [number_in(layout.element, bits) // packed for bits in elements]
-
-
-def pair_up(block: list[Op]) -> list[Op]:
-    result: list[Op | None] = list(block)
-    paired = set()
-    for first, op in enumerate(result):
-        if op and ops.is_product(op) and op not in paired and (found := find_partner(result, first)):
-            second, place = found
-            partner = result[second]
-            assert partner
-            (d, a, b, c), (next_d, _, next_b, next_c) = ops.matrices_of(op), ops.matrices_of(partner)
-            result[first] = result[second] = None
-            result[place] = ops.product(op, op.kind, d + next_d, a, b + next_b, c + next_c)
-            paired.add(result[place])
-    return [op for op in result if op]
-
-
-def find_partner(block: list[Op | None], first: int) -> tuple[int, int] | None:
-    """Where a product with the same A is, and which of the two places can take the pair."""
-    op = block[first]
-    assert op
-    (d, a, _, _), results, is_read = ops.matrices_of(op), set(op.writes), False
-    written_between: set[Register] = set()
-    for second, other in enumerate(block[first + 1 : first + PAIRING_DISTANCE], first + 1):
-        if other is None:
-            continue
-        reads = other.reads
-        is_alike = (
-            other.kind is op.kind
-            and (matrices := ops.matrices_of(other))[1] == a
-            and len(matrices[0]) == len(d)
-        )
-        if is_alike and results.isdisjoint(reads) and (not is_read or written_between.isdisjoint(reads)):
-            return second, first if is_read else second
-        is_read = is_read or not results.isdisjoint(reads)
-        written_between.update(other.writes)
-    return None

@@ -6,12 +6,14 @@ GPUs and two tiles differ only in their registers. Here k counts bytes.
 
 from typing import NamedTuple
 
-from redwarp.recompile.fragments import Layout, spelt
-from redwarp.recompile.targets import MatrixUnit
+from redwarp.recompile.fragments import Layout, accumulator, spelt
+from redwarp.recompile.targets import Has, MatrixUnit, Target
 
 TILE = {"m": 16, "n": 8}
-ACCUMULATORS = spelt("m0 m1 m2 m3 n2", "n0 n1")
+ACCUMULATORS, AS_IN_PTX = spelt("m0 m1 m2 m3 n2", "n0 n1"), accumulator(TILE)
 SECOND_TILE = "n3"
+# Each lane holds a row of A, and each of four neighbours one of the columns that they all need.
+IN_FOUR_LANES = {"m": "m0 m1 m2 m3 x0", "n": "n0 n1 x0 x1 n2"}
 Types = tuple[str, str, str]  # of A, of B and of the accumulators
 
 
@@ -56,9 +58,21 @@ def mfma(bfloats: str, count: int) -> Unit:
         ("bf16", "bf16", "f32"): Instruction(f"mfma.f32.{bfloats}", f"<{count} x i16>", "<4 x float>"),
         ("s8", "s8", "s32"): Instruction("mfma.i32.4x4x4i8", "i32", "<4 x i32>"),
     }
-    return Unit(1, {"m": "m0 m1 m2 m3 x0", "n": "n0 n1 x0 x1 n2"}, instructions)
+    return Unit(1, IN_FOUR_LANES, instructions)
 
 
+# RDNA 1 and 2 have no matrix unit, but dot products that can read a neighbour's register.
+BY_DOTS = Unit(
+    1,
+    IN_FOUR_LANES,
+    {
+        **{
+            ("f16", "f16", sums): Instruction("v_dot2c_f32_f16", "i32", "<4 x float>")
+            for sums in ("f16", "f32")
+        },
+        ("s8", "s8", "s32"): Instruction("v_dot4c_i32_i8", "i32", "<4 x i32>"),
+    },
+)
 UNITS = {
     MatrixUnit.WMMA_RDNA3: Unit(2, {"m": "m0 m1 m2 m3 x0", "n": "n2 n0 n1 n3 x0"}, wmma(8, "<16 x half>")),
     MatrixUnit.WMMA_RDNA4: Unit(2, {"m": "m0 m1 m2 m3 k", "n": "n0 n1 n3 n2 k"}, wmma(4, "<8 x half>")),
@@ -67,3 +81,9 @@ UNITS = {
         (MatrixUnit.MFMA_CDNA2, MatrixUnit.MFMA_CDNA3, MatrixUnit.MFMA_CDNA4), mfma("4x4x4bf16.1k", 4)
     ),
 }
+
+
+def unit_of(target: Target) -> Unit | None:
+    return UNITS.get(target.matrix_unit) or (
+        BY_DOTS if Has.HALF_DOT | Has.ROW_PERMUTES in target.has else None
+    )

@@ -9,7 +9,7 @@ from redwarp.recompile.emit.rules.outline import Operands, call_outlined
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.fragments import ELEMENT_BITS, coordinate, per_register, weight
 from redwarp.recompile.passes.matrix.ops import Arranged
-from redwarp.recompile.passes.matrix.units import UNITS
+from redwarp.recompile.passes.matrix.units import unit_of
 
 TILE_ROWS = 8
 AXES = {"a": ("m", "k"), "b": ("k", "n"), "c": ("m", "n"), "d": ("m", "n")}
@@ -51,7 +51,7 @@ def load_tiles(step: Step, pointer: Value) -> list[Value]:
 
     operands = [tile_address(step, pointer)]
     # Few are left where products are on the matrix unit, and a call would cost the kernel registers.
-    if step.frame.unit.target.matrix_unit in UNITS:
+    if unit_of(step.frame.unit.target):
         return load(step, step.frame.lanes, operands)
     return call_outlined(step, load, operands, vector_of(tile_count(step), "i32"), reads_memory=True)
 

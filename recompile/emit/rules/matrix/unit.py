@@ -21,7 +21,7 @@ from redwarp.recompile.emit.rules.outline import Operands, call_outlined
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.fragments import Layout
 from redwarp.recompile.passes.matrix import ops
-from redwarp.recompile.passes.matrix.units import ACCUMULATORS, UNITS, Instruction, Unit
+from redwarp.recompile.passes.matrix.units import ACCUMULATORS, BY_DOTS, Instruction, Unit, unit_of
 
 
 @lowers(ops.REARRANGE.form.operation)
@@ -74,13 +74,16 @@ def fetch(step: Step, *tables: Operand) -> Value:
 
 @lowers(ops.PRODUCT.form.operation)
 def multiply_tiles(step: Step, a: list[Value], b: list[Value], c: list[Value]) -> list[Value]:
-    ir, lanes, unit = step.ir, step.frame.lanes, UNITS[step.frame.unit.target.matrix_unit]
+    ir, lanes, unit = step.ir, step.frame.lanes, unit_of(step.frame.unit.target)
+    assert unit
     instruction = unit.instructions[step["atype"], step["btype"], step["dtype"]]
     kind, accumulator_kind = LLVM_TYPES[step["dtype"]], split_vector(instruction.accumulators)[1]
     starts = [start for word in c for start in word.bitcast(vector_of(32 // bits_of(kind), kind)).elements()]
     if kind != accumulator_kind:
         starts = [start.cast("fpext", accumulator_kind) for start in starts]
-    if isinstance(lanes, PairedWarps) and "wave" not in step:
+    if unit is BY_DOTS:
+        results = by_dots(step, instruction.intrinsic, a, b, starts)
+    elif isinstance(lanes, PairedWarps) and "wave" not in step:
         # The unit writes every lane, active or not, so a warp that comes alone must do without it.
         totals = Cell(ir.vector(starts))
         is_alone = wave_ballot(ir.constant("i1", True)).compare("ne", -1)
@@ -127,6 +130,28 @@ def call_unit(step: Step, intrinsic: str, columns: Value, rows: Value, accumulat
     return ir.call(
         accumulators.type, f"{name}.{suffix_of(accumulators.type)}.{suffix_of(rows.type)}", *arguments
     )
+
+
+def by_dots(
+    step: Step, name: str, rows: list[Value], columns: list[Value], starts: list[Value]
+) -> list[Value]:
+    """Each reads a neighbour's word by DPP. LLVM would make that a move of its own, and take long over it."""
+    ir, count, words = step.ir, len(starts), len(rows)
+    code = "\\0A".join(
+        f"{name}_dpp ${place}, ${count + words + word}, ${count + word} "
+        f"quad_perm:{[place] * 4} row_mask:0xf bank_mask:0xf"
+        for word in range(words)
+        for place in range(count)
+    )
+    constraints = ",".join([*["=&v"] * count, *"v" * 2 * words, *map(str, range(count))])
+    kinds = f"{{{', '.join(start.type for start in starts)}}}"
+    totals = ir.invoke(
+        kinds,
+        f'asm "{code}", "{constraints}"',
+        [*rows, *columns, *starts],
+        "convergent memory(none) nounwind",
+    )
+    return [ir.emit(start.type, f"extractvalue {totals}, {place}") for place, start in enumerate(starts)]
 
 
 def in_four_lanes(step: Step, lanes: Lanes, operands: Operands) -> list[Value]:
