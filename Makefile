@@ -61,7 +61,7 @@ build/rocm-%/installed:
 	$(CONDA_INSTALL) hip-runtime-amd=$*
 	touch $@
 
-build/rocm-7.2/installed: | .venv/installed
+build/rocm-7.2/installed: tests/support/rocm_7.py | .venv/installed
 	PYTHONPATH=tests $(BIN)/python -m support.rocm_7 $(@D)
 	touch $@
 

@@ -9,6 +9,7 @@ import pytest
 
 from redwarp.interceptor.run.environment import LIBRARIES
 from support.library_checks import assert_passes
+from support.nvidia import ROOT
 from support.redwarp import run_program
 
 HERE = Path(__file__).parent
@@ -128,6 +129,10 @@ except AssertionError as error:
     ]
 
 
+def build_library(source, path):
+    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", path], input=source, text=True, check=True)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "theirs", "prefixes", "check"),
@@ -151,9 +156,24 @@ def test_we_take_what_a_library_refuses_also_in_a_capture(tmp_path, ours, theirs
     source += "".join(
         f"int {name}() {{ return {0 if accepted.search(name) else 'refuse()'}; }}" for name in names
     )
-    build = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / theirs]
-    subprocess.run(build, input=source, text=True, check=True)
+    build_library(source, tmp_path / theirs)
     (tmp_path / "library").mkdir()
     (tmp_path / "library" / "TensileLibrary_lazy_gfx1100.dat").touch()
     run = assert_passes(f"forwarded.{check}", gpu="soft:gfx1100", env={"REDWARP_ROCM_LIBRARIES": tmp_path})
     assert "refused" in run.stdout and "cannot be used" not in run.stderr
+
+
+@pytest.mark.slow
+def test_rccl_calls_its_own_functions_and_may_fail_to_join(tmp_path):
+    """Ours have the same names, and come first where a program is linked with them."""
+    api = (ROOT / "interceptor/libraries/nccl/rccl/api.h").read_text()
+    bodies = dict.fromkeys(re.findall(r"X\((\w+),", api), "return 0;")
+    bodies |= {"GroupEnd": "return 3;", "CommInitRank": "int ncclGroupEnd(); return ncclGroupEnd();"}
+    build_library(
+        "".join(f"int nccl{name}() {{ {body} }}" for name, body in bodies.items()), tmp_path / "librccl.so.1"
+    )
+    settings = {"REDWARP_ROCM_LIBRARIES": tmp_path, "LD_PRELOAD": LIBRARIES / "libnccl.so.2"}
+    run = assert_passes(
+        "collectives.processes_and_graphs", "combine_i64", gpu="soft:gfx1100,gfx1100", env=settings
+    )
+    assert "RCCL could not make a communicator, with status 3," in run.stderr

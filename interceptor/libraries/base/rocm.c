@@ -37,7 +37,7 @@ static char *find_file(const char *name, int oldest_major, const struct native_d
     return file;
 }
 
-// Finds all its functions, and returns its file. Null if it is not installed, or after saying why it cannot be used.
+// Returns its file. Null if it is not installed, or after saying why it cannot be used.
 static char *open_library(const struct rocm_library *wanted, const struct native_device *device) {
     SCOPED char *file = find_file(wanted->stem, wanted->oldest_major, device);
     if (!file)

@@ -237,7 +237,7 @@ typedef struct cusparseMatDescr *cusparseMatDescr_t;
 
 #define CSRLSVQR(name, T, Real)                                                                              \
     FUNCTION(name,                                                                                           \
-             (int m, int nnz, const cusparseMatDescr_t descriptor, const T *values, const int *starts,                    \
+             (int m, int nnz, const cusparseMatDescr_t descriptor, const T *values, const int *starts,       \
               const int *columns, const T *b, Real tolerance, int reorder, T *x, int *singularity),          \
              NULL,                                                                                           \
              csrlsvqr(call,                                                                                  \

@@ -87,7 +87,7 @@ static void *stand_for_rank(void *argument) {
         meeting_withdraw(&communicator->id);
     } else {
         if (communicator->clique.size > 1)
- communicator->clique.seat = rccl_describe_rank(communicator->device);
+            communicator->clique.seat = rccl_describe_rank(communicator->device);
         status = clique_join(&communicator->clique, &communicator->id, communicator->context)
                      ?: rccl_join(&communicator->clique, &communicator->rccl_number);
     }

@@ -70,7 +70,9 @@ static ncclResult_t add_forwarded(struct steps *steps, const struct call *const 
     for (size_t i = 0; i < count; i++) {
         const struct call *c = calls[i];
         bool reduces = patterns[c->kind].reduces;
-        work->calls[i] = (struct rccl_call){c->kind, c->send, c->receive, reduces ? c->count : bytes_of(c), reduces ? c->element : U8, c->reduction, c->root};
+        work->calls[i] = (struct rccl_call){
+            c->kind,      c->send, c->receive, reduces ? c->count : bytes_of(c), reduces ? c->element : U8,
+            c->reduction, c->root};
     }
     return add(steps, calls[0], (struct step){FORWARD, .forwarded = work});
 }

@@ -39,9 +39,9 @@ CUresult forward_getrf(const struct offer *offer) {
         TRY(relay_pivots(offer, (struct pivot_relay){call.vector, pivots.array.base, pivots.rows, call.m,
                                                      marks, true, pivots.array.type == R_64I}));
     // The low half of a wide `info` comes first.
-    return offer->call.info
-               ? cuMemcpyAsync((CUdeviceptr)offer->call.info, (CUdeviceptr)call.info, sizeof(int), offer->stream)
-               : CUDA_SUCCESS;
+    return offer->call.info ? cuMemcpyAsync((CUdeviceptr)offer->call.info, (CUdeviceptr)call.info,
+                                            sizeof(int), offer->stream)
+                            : CUDA_SUCCESS;
 }
 
 CUresult forward_getrs(const struct offer *offer) {

@@ -62,5 +62,6 @@ struct solver_call call_of(const struct offer *offer, enum solver_routine routin
 
 CUresult clear_info(const struct offer *offer) {
     size_t count = offer->job->shares_info ? 1 : offer->batches;
-    return offer->call.info ? cuMemsetD32Async((CUdeviceptr)offer->call.info, 0, count, offer->stream) : CUDA_SUCCESS;
+    return offer->call.info ? cuMemsetD32Async((CUdeviceptr)offer->call.info, 0, count, offer->stream)
+                            : CUDA_SUCCESS;
 }

@@ -36,8 +36,7 @@ static bool is_usable(void) {
 
 struct seat rccl_describe_rank(CUdevice device) {
     struct seat seat = {};
-    seat.has_rccl = is_usable() &&
-                    !cuDeviceGetPCIBusId(seat.card, sizeof seat.card, device);
+    seat.has_rccl = is_usable() && !cuDeviceGetPCIBusId(seat.card, sizeof seat.card, device);
     return seat;
 }
 
@@ -119,8 +118,7 @@ ncclResult_t rccl_error(int number) {
 
 static int enqueue_one(const struct rccl_call *c, void *theirs, void *stream) {
 #define COLLECTIVE(name, ...)                                                                                \
-    rccl.name(c->send, c->receive, c->count, c->element, __VA_ARGS__ __VA_OPT__(, ) theirs,      \
-              stream)
+    rccl.name(c->send, c->receive, c->count, c->element, __VA_ARGS__ __VA_OPT__(, ) theirs, stream)
     switch (c->kind) {
     case ALL_REDUCE: return COLLECTIVE(AllReduce, c->reduction);
     case REDUCE_SCATTER: return COLLECTIVE(ReduceScatter, c->reduction);
