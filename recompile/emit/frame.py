@@ -158,7 +158,8 @@ class Frame:
             # LLVM keeps an array in registers only if it sees the index of an element.
             index = (self.values[base].as_integer().resize(32) + operand.offset).apply("ashr", 2)
             return self.ir.emit(PRIVATE, f"getelementptr i32, {self.spaces.stack[traced.variable]}, {index}")
-        return self.spaces.pointer(space, self.register_value(base).as_integer(), operand.offset)
+        span = self.unit.window.ranges.of(base) if self.unit.window and space == "shared" else None
+        return self.spaces.pointer(space, self.register_value(base).as_integer(), operand.offset, span)
 
 
 def check_width(register: Register, kind: str, may_be_wider: bool) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from redwarp.ptx.tree import Variable
 from redwarp.recompile.abi import ARENA_STATIC_ALIGN
+from redwarp.recompile.analysis.ranges import Span
+from redwarp.recompile.analysis.window import Window
 from redwarp.recompile.emit.builder import FLAT, GLOBAL, LDS, Value
 from redwarp.recompile.emit.launch import Launch
 
@@ -18,7 +20,7 @@ def align_up(size: int, alignment: int) -> int:
 class SharedLayout:
     """The barriers' own words, then the static variables, then the launch's dynamic bytes.
 
-    In the arena the barriers' words alone stay in the LDS.
+    In the arena, offsets do not count the barriers' words, which stay in the LDS.
     """
 
     def __init__(self, variables: Iterable[Variable], barrier_bytes: int, in_arena: bool) -> None:
@@ -45,7 +47,8 @@ class SharedMemory(ABC):
         self.launch = launch
 
     @abstractmethod
-    def pointer(self, offset: Value) -> Value: ...
+    def pointer(self, offset: Value, span: Span | None = None) -> Value:
+        """`span` is what is known of the offset."""
 
     @abstractmethod
     def to_generic(self, offset: Value) -> Value: ...
@@ -63,7 +66,7 @@ class SharedMemory(ABC):
 
 
 class InLds(SharedMemory):
-    def pointer(self, offset: Value) -> Value:
+    def pointer(self, offset: Value, span: Span | None = None) -> Value:
         return offset.as_pointer(LDS)
 
     def to_generic(self, offset: Value) -> Value:
@@ -87,7 +90,7 @@ class InArena(SharedMemory):
             64
         )
 
-    def pointer(self, offset: Value) -> Value:
+    def pointer(self, offset: Value, span: Span | None = None) -> Value:
         return self.to_generic(offset).cast("inttoptr", GLOBAL)
 
     def to_generic(self, offset: Value) -> Value:
@@ -99,3 +102,33 @@ class InArena(SharedMemory):
     def holds(self, pointer: Value) -> Value:
         distance = pointer.cast("ptrtoint", "i64") - self.start()
         return distance.compare("ult", self.launch["arena_stride"].resize(64))
+
+
+class Split(InArena):
+    """The LDS holds as much as it can, and only the rest is in the arena."""
+
+    def __init__(self, launch: Launch, window: Window) -> None:
+        super().__init__(launch)
+        self.window, self.shift = window, window.place - window.start
+
+    def pointer(self, offset: Value, span: Span | None = None) -> Value:
+        window, near = self.window, (offset + self.shift).as_pointer(LDS)
+        if window.holds(span):
+            return near
+        if window.misses(span):
+            return super().pointer(offset)
+        generic = offset.ir.call(FLAT, "llvm.amdgcn.addrspacecast.nonnull.p0.p3", near)
+        far = (self.start() + offset.resize(64)).cast("inttoptr", FLAT)
+        return (offset - window.start).compare("ult", window.size).select(generic, far)
+
+    def offset_of(self, pointer: Value) -> Value:
+        number = pointer.cast("ptrtoint", f"i{pointer.bits}")
+        near = number.resize(32) - self.shift
+        if pointer.type == LDS:
+            return near
+        far = self.from_generic(number)
+        return (
+            pointer.ir.call("i1", "llvm.amdgcn.is.shared", pointer).select(near, far)
+            if pointer.type == FLAT
+            else far
+        )

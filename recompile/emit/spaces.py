@@ -6,9 +6,10 @@ a kernel's parameter is its offset in the argument block.
 
 from redwarp.ir.kinds import Malformed, Unsupported
 from redwarp.ptx.tree import Symbol, Variable
+from redwarp.recompile.analysis.ranges import Span, plus
 from redwarp.recompile.emit.builder import CONSTANT, FLAT, GLOBAL, PRIVATE, Value, global_name
 from redwarp.recompile.emit.launch import Launch
-from redwarp.recompile.emit.shared_memory import InArena, InLds, SharedMemory
+from redwarp.recompile.emit.shared_memory import InArena, InLds, SharedMemory, Split
 from redwarp.recompile.emit.unit import Unit
 
 WIDE_POINTERS = {"generic": FLAT, "global": GLOBAL, "const": CONSTANT}
@@ -25,10 +26,13 @@ class Spaces:
         self.launch = launch
         self.ir = launch.ir
         self.shared: SharedMemory = (InArena if unit.shared_in_arena else InLds)(launch)
+        if unit.window:
+            self.shared = Split(launch, unit.window)
         self.kernel_parameters = unit.parameter_offsets if in_kernel else {}
         self.stack: dict[str, Value] = {}  # local variables and call parameters
 
-    def pointer(self, space: str, address: Value, offset: int = 0) -> Value:
+    def pointer(self, space: str, address: Value, offset: int = 0, span: Span | None = None) -> Value:
+        """`span` is what is known of a shared address, before its offset."""
         if space == "const" and address.bits == 32:
             address = self.whole_constant_address(address)
         if space in WIDE_POINTERS:
@@ -38,7 +42,7 @@ class Spaces:
         # The register alone may be negative; only the sum is an address.
         short = address.resize(32) + offset if offset else address.resize(32)
         if space == "shared":
-            return self.shared.pointer(short)
+            return self.shared.pointer(short, span and plus(span, Span(offset, offset)))
         return (
             short.cast("inttoptr", PRIVATE) if space == "local" else self.arguments().offset(short.resize(64))
         )

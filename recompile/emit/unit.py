@@ -6,6 +6,7 @@ from redwarp.ptx.module import layout
 from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.analysis.listening import Listening, listening
 from redwarp.recompile.analysis.stack import plan_stack
+from redwarp.recompile.analysis.window import choose_window
 from redwarp.recompile.emit.shared_memory import SharedLayout, align_up
 from redwarp.recompile.program import Program
 
@@ -30,6 +31,9 @@ class Unit:
         self.shared = SharedLayout(
             program.shared_variables.values(), program.barrier_bytes, self.shared_in_arena
         )
+        self.window = choose_window(program, self.shared.offsets) if self.shared_in_arena else None
+        if self.window:
+            self.shared.lds_bytes = self.target.lds_bytes
         self.declarations: dict[str, str] = {}
         self.library: set[str] = set()  # the files of the device library that are called
 

@@ -1,5 +1,7 @@
 """The ways in which LLVM is asked to optimise, and the order in which a kernel tries them."""
 
+import re
+
 from redwarp.recompile.targets import Has, Target
 
 
@@ -22,6 +24,8 @@ FRUGAL += for_llvm("amdgpu-load-store-vectorizer", "amdgpu-sdwa-peephole")  # wh
 FRUGAL += for_llvm("cgpp-huge-func=0")
 # Beside a run of straight code that is this long, what FAST saves is small and its spills are likely.
 LONG_RUN_LINES = 2048
+# Two of these can share an instruction, and the search for such pairs is not worth its time without them.
+SHORT_ARITHMETIC = re.compile(r"= (?:and|or|xor|shl|lshr|ashr|add|sub|mul) i16 ")
 
 
 def has_long_run(ir: str) -> bool:
@@ -32,5 +36,6 @@ def pipelines(ir: str, target: Target, tuned: bool) -> list[list[str]]:
     """clang's flags for each attempt. A later one is made only if the earlier ones spill."""
     if not tuned:
         return [UNTUNED]
-    packing = "-fslp-vectorize" if Has.PACKED_SINGLES in target.has else "-fno-slp-vectorize"
+    has_pairs = Has.PACKED_SINGLES in target.has or SHORT_ARITHMETIC.search(ir)
+    packing = "-fslp-vectorize" if has_pairs else "-fno-slp-vectorize"
     return [[*flags, *COMMON, packing] for flags in ([FRUGAL] if has_long_run(ir) else [FAST, FRUGAL])]

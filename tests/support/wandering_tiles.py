@@ -142,7 +142,7 @@ class Writer:
         return together(statements)
 
     def scaled_products(self):
-        """As in a quantised product: each result is scaled by its row's and its column's factor, and summed."""
+        """As in a quantised product: each result is scaled by its row and its column, and summed."""
         a, statements = self.factors(4), []
         for _ in range(self.chance.randint(1, 3)):
             b, sums, count = self.factors(2), self.sums(), self.chance.choice([1, 1, 2, 4])

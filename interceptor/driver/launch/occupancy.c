@@ -73,6 +73,8 @@ CUresult function_occupancy(struct function *function, unsigned threads, size_t 
 // Code for one shape of block may take more registers than the general code, for which the answers hold.
 CUresult keep_promised_occupancy(struct kernel *kernel, struct device *device, unsigned variant,
                                  const struct launch *launch, struct chosen_code *chosen) {
+    if (variant & VARIANT_SHARED_IN_GLOBAL)  // It was promised one block.
+        return CUDA_SUCCESS;
     const struct code *general;
     TRY(kernel_code(kernel, device, variant, &general));
     if (chosen->code == general || !kernel->on_device[device->ordinal].has_promised_occupancy)

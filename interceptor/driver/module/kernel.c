@@ -161,10 +161,12 @@ CUresult kernel_code(struct kernel *kernel, struct device *device, unsigned vari
     return provide_code(kernel, device, variant, NULL, &found->code);
 }
 
-static int64_t blocks_until_hot(const struct code *general, const unsigned block[3]) {
+static int64_t blocks_until_hot(const struct code *general, unsigned variant, const unsigned block[3]) {
     if (general->required_x || !optimises())
         return INT64_MAX;
-    uint64_t threads = general->needs & NEEDS_BLOCK_VARIANT ? 0 : HOT_THREADS;
+    // The block's shape tells which accesses stay in the LDS.
+    bool is_urgent = general->needs & NEEDS_BLOCK_VARIANT || variant & VARIANT_SHARED_IN_GLOBAL;
+    uint64_t threads = is_urgent ? 0 : HOT_THREADS;
     const char *setting = environment_get(ENV_SPECIALISE_AFTER);
     if (setting && *setting && !setting[strspn(setting, "0123456789")])
         threads = strtoull(setting, NULL, 10);
@@ -183,8 +185,9 @@ static struct shape *find_shape(struct kernel_on_device *placed, const struct co
     for (int index = 0; placed->shapes && index < MOST_SHAPES; index++) {
         struct shape *shape = &placed->shapes->list[index];
         if (!shape->block[0])
-            *shape = (struct shape){
-                variant, {block[0], block[1], block[2]}, .blocks_left = blocks_until_hot(general, block)};
+            *shape = (struct shape){variant,
+                                    {block[0], block[1], block[2]},
+                                    .blocks_left = blocks_until_hot(general, variant, block)};
         if (shape->variant == variant && !memcmp(shape->block, block, sizeof shape->block))
             return shape;
     }
@@ -194,19 +197,22 @@ static struct shape *find_shape(struct kernel_on_device *placed, const struct co
 CUresult kernel_code_for_launch(struct kernel *kernel, struct device *device, unsigned variant,
                                 const unsigned grid[3], const unsigned block[3], struct chosen_code *chosen) {
     static int64_t endless;
-    TRY(kernel_code(kernel, device, variant, &chosen->code));
-    struct shape *shape = find_shape(&kernel->on_device[device->ordinal], chosen->code, variant, block);
+    const struct code *general;
+    TRY(kernel_code(kernel, device, variant & ~VARIANT_SHARED_IN_GLOBAL, &general));
+    struct shape *shape = find_shape(&kernel->on_device[device->ordinal], general, variant, block);
     if (shape && !shape->is_hot) {
         int64_t blocks = (int64_t)grid[0] * grid[1] * grid[2];
         shape->is_hot = blocks > shape->blocks_left;
         if (!shape->is_hot) {
             shape->blocks_left -= blocks;
             chosen->blocks_left = &shape->blocks_left;
-            return CUDA_SUCCESS;
+            return kernel_code(kernel, device, variant, &chosen->code);
         }
     }
     if (shape && provide_code(kernel, device, variant, shape->block, &shape->code) == CUDA_SUCCESS)
         chosen->code = &shape->code;
+    else
+        TRY(kernel_code(kernel, device, variant, &chosen->code));
     endless = INT64_MAX;
     chosen->blocks_left = &endless;
     return CUDA_SUCCESS;

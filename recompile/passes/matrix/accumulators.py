@@ -1,4 +1,4 @@
-"""Keeps each tile of accumulators in the unit's layout while only products and elementwise arithmetic touch it.
+"""Keeps each tile of accumulators in the unit's layout while only products and arithmetic touch it.
 
 Such a tile has a shadow, which those and phis pass on. It is rearranged where other instructions need it:
 within a block as late as can be, and after a loop if nothing in the loop does.
@@ -96,7 +96,7 @@ class Accumulators:
         return self.incoming[tile]
 
     def can_shadow(self, tile: Items) -> bool:
-        """Whether the tile would be left with no reader, and would need few rearrangements for its sources."""
+        """Whether the tile would be left with no reader, and its sources would need few rearrangements."""
         block = self.homes[tile]
         if tile in self.groups:
             sources = self.groups[tile].sources

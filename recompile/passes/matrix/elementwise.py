@@ -89,7 +89,7 @@ def from_products(products: list[Op], uses: Uses) -> set[Operand]:
 
 @functools.cache
 def piece_for(column: int) -> Piece:
-    """Where each lane finds this one of its two pairs of columns: in the upper or lower rows of which lane."""
+    """For one of a lane's two pairs of columns: which lane has it, in its upper or its lower row."""
     owned = [
         frozenset(
             bit for at, bit in enumerate((*ACCUMULATORS.lane, "n1")) if (lane + WARP_SIZE * column) >> at & 1

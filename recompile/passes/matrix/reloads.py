@@ -1,4 +1,4 @@
-"""Repeats loads from shared memory at other lanes' addresses, which is cheaper than exchanging their results."""
+"""Repeats loads from shared memory at other lanes' addresses, instead of exchanging their results."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence

@@ -1,5 +1,7 @@
 """Moves matrices between memory and the registers of a warp."""
 
+from collections.abc import Callable
+
 from redwarp.ir.kinds import Malformed
 from redwarp.recompile import fragments
 from redwarp.recompile.emit.builder import Value, vector_of
@@ -19,18 +21,17 @@ def tile_count(step: Step) -> int:
     return int(step["count"][1:])
 
 
-def tile_address(step: Step, pointer: Value) -> list[Value]:
-    """The start of shared memory, and the offset of the row that this lane names."""
-    shared = step.frame.spaces.shared
-    return [shared.pointer(step.ir.constant("i32", 0)), shared.offset_of(pointer)]
+def tile_places(
+    step: Step, lanes: Lanes, pointer_to: Callable[[Value], Value], row: Value
+) -> list[list[Value]]:
+    """For each 8 by 8 tile, where this lane's register lies: in one word, or transposed in two halves.
 
-
-def tile_places(step: Step, lanes: Lanes, start: Value, row_offset: Value) -> list[list[Value]]:
-    """For each 8 by 8 tile, where this lane's register lies: in one word, or transposed in two halves."""
+    `row` is the offset that this lane names.
+    """
     group, member = lanes.index() >> 2, lanes.index() & 3
-    rows, column = ([member * 2, member * 2 + 1], group * 2) if "trans" in step else ([group], member * 4)
+    owners, column = ([member * 2, member * 2 + 1], group * 2) if "trans" in step else ([group], member * 4)
     return [
-        [start.offset(lanes.read(row_offset, row + TILE_ROWS * tile) + column) for row in rows]
+        [pointer_to(lanes.read(row, owner + TILE_ROWS * tile) + column) for owner in owners]
         for tile in range(tile_count(step))
     ]
 
@@ -47,18 +48,23 @@ def store_register(places: list[Value], register: Value) -> None:
 @lowers("ldmatrix")
 def load_tiles(step: Step, pointer: Value) -> list[Value]:
     def load(inner: Step, lanes: Lanes, operands: Operands) -> list[Value]:
-        return list(map(load_register, tile_places(inner, lanes, *operands[0])))
+        [[start, row]] = operands
+        return list(map(load_register, tile_places(inner, lanes, start.offset, row)))
 
-    operands = [tile_address(step, pointer)]
+    shared, unit = step.frame.spaces.shared, step.frame.unit
     # Few are left where products are on the matrix unit, and a call would cost the kernel registers.
-    if unit_of(step.frame.unit.target):
-        return load(step, step.frame.lanes, operands)
+    if unit_of(unit.target) or unit.window:
+        return list(
+            map(load_register, tile_places(step, step.frame.lanes, shared.pointer, shared.offset_of(pointer)))
+        )
+    operands = [[shared.pointer(step.ir.constant("i32", 0)), shared.offset_of(pointer)]]
     return call_outlined(step, load, operands, vector_of(tile_count(step), "i32"), reads_memory=True)
 
 
 @lowers("stmatrix")
 def store_tiles(step: Step, pointer: Value, registers: list[Value]) -> None:
-    tiles = tile_places(step, step.frame.lanes, *tile_address(step, pointer))
+    shared = step.frame.spaces.shared
+    tiles = tile_places(step, step.frame.lanes, shared.pointer, shared.offset_of(pointer))
     if len(registers) != len(tiles):
         raise Malformed(f"{step.op.kind.spelling} takes {len(tiles)} registers, not {len(registers)}")
     for places, register in zip(tiles, registers, strict=True):
