@@ -42,7 +42,7 @@ static bool get_fact(const struct device *device, size_t index, struct fact *fac
         {10017, 0, 0, 1000 * target->clock_megahertz}, // the steady clock, in kHz
         {60, 608, 4, 1250000},                         // memory clock in kHz
         {59, 612, 4, 384},                             // memory bus width
-        {19, 616, 4, 0},                               // L2 bytes
+        {19, 616, 4, 256 << 10},                       // L2 bytes, which benchmarks fill to flush it
         {83, 352, 8, INT32_MAX},                       // constant memory
         {81, 368, 8, 256},                             // texture alignment
         {82, 376, 8, 256},                             // texture pitch alignment

@@ -18,6 +18,11 @@ def test_the_devices_come_from_the_list():
     assert software_gpu("", "soft:gfx1100,gfx1102,gfx1100").get("GetDeviceCount") == 3
 
 
+def test_the_l2_cache_has_a_size():
+    # torch.compile takes 0 for 256 MiB, which it fills a hundred times for each kernel that it tunes.
+    assert 0 < software_gpu().get("DeviceGetAttribute", 19, 0) <= 1 << 20
+
+
 @pytest.mark.parametrize("switch", ["stirct", "strict=0", "seed", "steps=-1", "threads=0", "memory=12x"])
 def test_a_bad_switch_warns_and_the_others_count(switch, capfd):
     assert software_gpu(f"{switch},memory=3").get("DeviceTotalMem", 0) == 3 << 20
