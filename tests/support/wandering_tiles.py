@@ -18,10 +18,11 @@ FRESH, SCALES, WEIGHTS = ([f"%{name}{place}" for place in range(4)] for name in 
 WAYS = ["plain", "plain", "trans", "words"]
 DECLARATIONS = f".shared .align 16 .b8 tiles[{SHARED_BYTES}];"
 START = f"""
-    .reg .b32 %s<20>, %f<12>, %x<4>, %y<4>, %z<4>, %zero, %row<3>, %lap<3>, %own, %base;
+    .reg .b32 %s<20>, %f<12>, %x<4>, %y<4>, %z<4>, %zero, %row<4>, %lap<3>, %own, %base;
     mov.u32 %zero, 0; mov.u32 %base, tiles; mad.lo.u32 %own, %t, 4, %base;
     mad.lo.u32 %row0, %t, 16, %base; add.u32 %row1, %row0, 256;
     xor.b32 %row2, %t, 5; mad.lo.u32 %row2, %row2, 32, %base;
+    mov.u32 %row3, %tid.x; shr.u32 %row3, %row3, 2; mad.lo.u32 %row3, %row3, 48, %base;
     setp.lt.u32 %p0, %t, 13;
     {" ".join(f"mul.lo.u32 %r0, %seed, {2 * n + 3}; st.shared.u32 [%own+{128 * n}], %r0;" for n in range(16))}
     {" ".join(f"mul.lo.u32 {name}, %seed, {2 * n + 101};" for n, name in enumerate(REGISTERS))}
@@ -38,7 +39,7 @@ class Model:
         self.registers = {name: seeds * np.uint32(2 * n + 101) for n, name in enumerate(REGISTERS)}
         self.registers["%zero"] = 0 * seeds
         self.shared = np.concatenate([seeds * np.uint32(2 * n + 3) for n in range(16)]).view(np.uint8)
-        self.rows = [16 * LANE, 16 * LANE + 256, 32 * (LANE ^ 5)]
+        self.rows = [16 * LANE, 16 * LANE + 256, 32 * (LANE ^ 5), 48 * GROUP]
 
     def load_words(self, names, row, offset):
         words = self.shared.view(np.uint32)
@@ -118,7 +119,7 @@ class Writer:
     def load(self, names=None, way=None):
         names = names or self.factors(self.chance.choice([1, 2, 4]))
         way = way or self.chance.choice(WAYS)
-        row, offset, trans = self.chance.randrange(3), 16 * self.chance.randrange(32), way == "trans"
+        row, offset, trans = self.chance.randrange(4), 16 * self.chance.randrange(32), way == "trans"
         if way == "words":
             vector = f".v{len(names)}" * (len(names) > 1)
             text = f"ld.shared{vector}.b32 {braces(names)}, [%row{row}+{offset}];"

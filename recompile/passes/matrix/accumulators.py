@@ -22,6 +22,7 @@ from redwarp.recompile.passes.matrix.elementwise import (
     renewed,
 )
 from redwarp.recompile.passes.matrix.loops import WholeWarp
+from redwarp.recompile.passes.matrix.neighbours import Neighbours
 from redwarp.recompile.passes.matrix.ops import Items
 from redwarp.recompile.passes.matrix.reloads import Reloads
 from redwarp.recompile.passes.matrix.units import ACCUMULATORS, AS_IN_PTX
@@ -34,7 +35,7 @@ def tiles_in(product: Op, operand: int) -> list[Items]:
 
 
 class Accumulators:
-    def __init__(self, routine: Routine, whole: WholeWarp) -> None:
+    def __init__(self, routine: Routine, whole: WholeWarp, neighbours: Neighbours) -> None:
         self.routine, self.whole, self.uses = routine, whole, Uses(routine)
         products = list(filter(ops.is_product, routine.ops()))
         self.model = routine.start
@@ -44,7 +45,7 @@ class Accumulators:
         self.incoming: dict[Items, list[Items]] = {}  # of the tiles of phis, for each origin
         self.groups: dict[Items, Group] = {}  # of the tiles of arithmetic
         self.merged: dict[Operand, Items] = {}  # the tiles of both, by each of their values
-        self.inputs = Inputs(Reloads(routine.blocks, whole))
+        self.inputs = Inputs(Reloads(routine.blocks, whole), neighbours)
         self.find_tiles(products)
         self.sharing = Counter(tile for group in self.groups.values() for tile in group.sources)
         while failed := [tile for tile in (*self.incoming, *self.groups) if not self.can_shadow(tile)]:

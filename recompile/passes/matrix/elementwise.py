@@ -10,6 +10,7 @@ from redwarp.ir.kinds import PHI
 from redwarp.ir.uses import Uses
 from redwarp.ptx.tree import TYPE_BITS, Operand, Special
 from redwarp.recompile.fragments import number_in
+from redwarp.recompile.passes.matrix.neighbours import Neighbours
 from redwarp.recompile.passes.matrix.ops import Items
 from redwarp.recompile.passes.matrix.reloads import Piece, Reloads, reads_shared_memory
 from redwarp.recompile.passes.matrix.units import ACCUMULATORS, AS_IN_PTX
@@ -103,7 +104,8 @@ def piece_for(column: int) -> Piece:
 class Inputs:
     """Makes the arithmetic's other tiles again in the unit's layout, from constants and shared memory."""
 
-    def __init__(self, reloads: Reloads) -> None:
+    def __init__(self, reloads: Reloads, neighbours: Neighbours) -> None:
+        self.neighbours = neighbours
         self.reloads, self.homes = reloads, {op: block for op, (block, _) in reloads.places.items()}
         self.possible: dict[Items, bool] = {}
         self.made: dict[Items, Items] = {}
@@ -151,10 +153,12 @@ class Inputs:
     def load(self, loads: tuple[Op, ...]) -> Iterator[Op]:
         half = len(loads) // 2
         for at in range(len(loads)):
-            pair, column = loads[at % half :: half], at // half
+            pair = loads[at % half :: half]
+            rows = self.reloads.rows_of(pair)
+            column = 0 if self.neighbours.agree_on([row.base for row in rows]) else at // half
             if (key := (pair, column)) not in self.copies:
                 last = self.reloads.last_of(pair)
-                address = self.reloads.piece_address(last, self.reloads.rows_of(pair), piece_for(column))
+                address = self.reloads.piece_address(last, rows, piece_for(column))
                 [results] = substitute(last.operands[:1], renewed)
                 self.copies[key] = last.beside(last.kind, results, address)
                 self.reloads.ahead_of[last].append(self.copies[key])

@@ -2,6 +2,7 @@
 
 from redwarp.ir.code import Routine
 from redwarp.ir.edit import merge_blocks, remove_dead_code
+from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.analysis.divergence import Divergence
 from redwarp.recompile.analysis.polls import may_wait
 from redwarp.recompile.analysis.waves import is_paired
@@ -9,6 +10,7 @@ from redwarp.recompile.analysis.whole_waves import whole_wave_blocks
 from redwarp.recompile.passes.matrix import ops
 from redwarp.recompile.passes.matrix.accumulators import Accumulators
 from redwarp.recompile.passes.matrix.loops import WholeWarp
+from redwarp.recompile.passes.matrix.neighbours import Neighbours
 from redwarp.recompile.passes.matrix.operands import Operands
 from redwarp.recompile.passes.matrix.pairs import pair_up
 from redwarp.recompile.passes.matrix.reloads import Reloads
@@ -21,7 +23,10 @@ from redwarp.recompile.program import Calls, Program
 def use_matrix_unit(program: Program) -> None:
     unit = unit_of(program.target)
     if unit and any(op.operation in PRODUCTS for op in program.kernel.ops()):
-        rewrite(program.kernel, unit)
+        neighbours = Neighbours(Variant.RAGGED_ROWS not in program.variant)
+        rewrite(program.kernel, unit, neighbours)
+        if neighbours.was_used:
+            program.needs |= Needs.RAGGED_ROWS_VARIANT
         if is_paired(program) and unit is not BY_DOTS:
             mark_whole_waves(program)
 
@@ -37,7 +42,7 @@ def mark_whole_waves(program: Program) -> None:
     merge_blocks(program.kernel)
 
 
-def rewrite(routine: Routine, unit: Unit) -> None:
+def rewrite(routine: Routine, unit: Unit, neighbours: Neighbours) -> None:
     for block in routine.blocks:
         block.ops = [tile for op in block.ops for tile in as_tiles(op, unit)]
         if unit.tiles > 1:
@@ -46,6 +51,6 @@ def rewrite(routine: Routine, unit: Unit) -> None:
         whole = WholeWarp(routine)
         Operands(unit, Reloads(routine.blocks, whole)).rewrite(routine.blocks)
         remove_dead_code(routine)
-        Accumulators(routine, whole).rewrite()
+        Accumulators(routine, whole, neighbours).rewrite()
         remove_dead_code(routine)
         merge_blocks(routine)
