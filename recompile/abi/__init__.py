@@ -17,6 +17,8 @@ MAX_SHARED_BYTES = 101_376
 # In the shared arena, the dynamic part starts at a multiple of this.
 ARENA_STATIC_ALIGN = 1024
 DEFAULT_STACK_BYTES = 1024
+# How kernels tell the host's memory: interceptor/driver/context/host_map.h.
+HOST_SPAN_PAGE, HOST_MAP_GRANULE, HOST_MAP_BYTES = 1 << 12, 1 << 16, 1 << 20
 
 
 class Variant(IntFlag):
@@ -46,6 +48,7 @@ class Needs(IntFlag):
     ONE_WARP_PER_WAVE = 32
     BLOCK_VARIANT = 64
     CHECKED_ATOMICS_VARIANT = 128
+    LAUNCH_NUMBER = 256
 
 
 class StopReason(IntEnum):
@@ -78,6 +81,7 @@ RUNTIME_BLOCK = Record(
         Member("heap_size", 64),
         Member("stopped", 64),
         Member("pinned", 64, points_to="CONSTANT struct pinned_ranges"),
+        Member("host_map", 64, points_to="GLOBAL uint8_t"),
     ],
 )
 TRAILER_RECORD = Record(
@@ -97,6 +101,8 @@ TRAILER_RECORD = Record(
         Member("clock_khz", 32),
         Member("steady_tick", 32),
         Member("launch", 64),
+        Member("host_page", 32),
+        Member("host_span", 32),
     ],
 )
 RECORDS = [STATUS_RECORD, PINNED_RANGE, PINNED_RANGES, RUNTIME_BLOCK, TRAILER_RECORD]

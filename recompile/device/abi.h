@@ -21,6 +21,9 @@ enum abi_constant {
     MAX_SHARED_BYTES = 101376,
     ARENA_STATIC_ALIGN = 1024,
     DEFAULT_STACK_BYTES = 1024,
+    HOST_SPAN_PAGE = 4096,
+    HOST_MAP_GRANULE = 65536,
+    HOST_MAP_BYTES = 1048576,
     STEADY_TICK_FRACTION_BITS = 24,
 };
 
@@ -46,6 +49,7 @@ enum needs_flag {
     NEEDS_ONE_WARP_PER_WAVE = 32,
     NEEDS_BLOCK_VARIANT = 64,
     NEEDS_CHECKED_ATOMICS_VARIANT = 128,
+    NEEDS_LAUNCH_NUMBER = 256,
 };
 
 enum stop_reason {
@@ -87,8 +91,9 @@ struct runtime_block {
     uint64_t heap_size;
     uint64_t stopped;
     DEVICE_POINTER(CONSTANT struct pinned_ranges) pinned;
+    DEVICE_POINTER(GLOBAL uint8_t) host_map;
 };
-_Static_assert(sizeof(struct runtime_block) == 56, "it must have no padding");
+_Static_assert(sizeof(struct runtime_block) == 64, "it must have no padding");
 
 struct trailer {
     DEVICE_POINTER(CONSTANT uint64_t) variables;
@@ -105,8 +110,10 @@ struct trailer {
     uint32_t clock_khz;
     uint32_t steady_tick;
     uint64_t launch;
+    uint32_t host_page;
+    uint32_t host_span;
 };
-_Static_assert(sizeof(struct trailer) == 104, "it must have no padding");
+_Static_assert(sizeof(struct trailer) == 112, "it must have no padding");
 
 // What the daemon says of a kernel, each a uint32_t.
 #define LAUNCH_INFO(X) \

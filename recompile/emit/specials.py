@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from redwarp.ir.kinds import Unsupported
-from redwarp.recompile.abi import STEADY_TICK_FRACTION_BITS
+from redwarp.recompile.abi import STEADY_TICK_FRACTION_BITS, Needs
 from redwarp.recompile.emit.builder import Value
 from redwarp.recompile.emit.lanes import Lanes
 from redwarp.recompile.emit.launch import Launch
@@ -34,6 +34,10 @@ class Thread(NamedTuple):
         now, khz, million = self.nanoseconds(), self.launch["clock_khz"].resize(64), 1_000_000
         return now.apply("udiv", million) * khz + (now.apply("urem", million) * khz).apply("udiv", million)
 
+    def launch_number(self) -> Value:
+        self.unit.needs |= Needs.LAUNCH_NUMBER
+        return self.launch["launch"]
+
     def lane_bit(self) -> Value:
         return 1 << self.lanes.index()
 
@@ -61,7 +65,7 @@ SPECIALS: dict[str, Callable[[Thread], Value]] = {
         "urem", thread.launch["multiprocessors"]
     ),
     "%nsmid": lambda thread: thread.launch["multiprocessors"],
-    "%gridid": lambda thread: thread.launch["launch"],
+    "%gridid": Thread.launch_number,
     "%lanemask_eq": Thread.lane_bit,
     "%lanemask_lt": lambda thread: thread.lane_bit() - 1,
     "%lanemask_le": lambda thread: (thread.lane_bit() << 1) - 1,

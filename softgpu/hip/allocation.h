@@ -16,6 +16,8 @@ struct allocation {
     void *block;                                    // to be freed
     void (*release)(struct allocation *allocation); // for memory in a file, which ipc.c shares
     int descriptor;
+    bool is_managed;
+    int preferred, prefetched; // places, counted from the one that means none
     struct address_range *range;
     struct allocation *next, **link;
 };

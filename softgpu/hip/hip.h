@@ -37,6 +37,7 @@ typedef enum {
 struct device {
     const struct target *target;
     int number;
+    unsigned flags; // how the host would wait
     u64 bytes_used;
     size_t stack_bytes, heap_bytes;
     struct stream *null_stream;

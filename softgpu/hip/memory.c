@@ -38,11 +38,12 @@ HIP_FUNCTION(hipHostMalloc, (void **pointer, size_t size, unsigned flags), (poin
     return allocate_pinned(pointer, size);
 }
 
-// As on a card without XNACK, managed memory stays on the host.
 HIP_FUNCTION(hipMallocManaged, (void **pointer, size_t size, unsigned flags), (pointer, size, flags)) {
     enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2 };
     REQUIRE(size && (flags == ATTACH_GLOBAL || flags == ATTACH_HOST), hipErrorInvalidValue);
-    return allocate_pinned(pointer, size);
+    TRY(allocate_pinned(pointer, size));
+    allocation_at(*pointer)->is_managed = true;
+    return hipSuccess;
 }
 
 // Any pointer into an allocation frees it, once all work is done.
@@ -88,5 +89,47 @@ HIP_FUNCTION(hipHostGetDevicePointer, (void **device_pointer, void *pointer, uns
     (void)flags;
     *device_pointer =
         registration ? (u8 *)registration->address + ((u8 *)pointer - registration->bytes) : pointer;
+    return hipSuccess;
+}
+
+// Hints about managed memory. Its bytes never move here, so the hints are kept, for a whole allocation.
+enum { HOST = -1, NOWHERE = -2 };
+enum { SET_PREFERRED_LOCATION = 3, UNSET_PREFERRED_LOCATION = 4, LAST_ADVICE = 6 };
+enum { PREFERRED_LOCATION = 2, LAST_PREFETCH_LOCATION = 4 };
+
+static hipError_t find_managed(const void *pointer, size_t size, int place, struct allocation **found) {
+    struct allocation *allocation = *found = allocation_at(pointer);
+    REQUIRE(allocation && allocation->is_managed && size, hipErrorInvalidValue);
+    REQUIRE(size <= allocation->address + allocation->size - (u64)pointer, hipErrorInvalidValue);
+    return place == HOST || device_numbered(place) ? hipSuccess : hipErrorInvalidDevice;
+}
+
+HIP_FUNCTION(hipMemPrefetchAsync, (const void *pointer, size_t size, int place, struct stream *stream),
+             (pointer, size, place, stream)) {
+    struct allocation *allocation;
+    TRY(find_stream(&stream));
+    TRY(find_managed(pointer, size, place, &allocation));
+    allocation->prefetched = place - NOWHERE;
+    return hipSuccess;
+}
+
+HIP_FUNCTION(hipMemAdvise, (const void *pointer, size_t size, int advice, int place),
+             (pointer, size, advice, place)) {
+    struct allocation *allocation;
+    REQUIRE(advice >= 1 && advice <= LAST_ADVICE, hipErrorInvalidValue);
+    TRY(find_managed(pointer, size, place, &allocation));
+    if (advice == SET_PREFERRED_LOCATION || advice == UNSET_PREFERRED_LOCATION)
+        allocation->preferred = advice == SET_PREFERRED_LOCATION ? place - NOWHERE : 0;
+    return hipSuccess;
+}
+
+HIP_FUNCTION(hipMemRangeGetAttribute,
+             (int *value, size_t value_size, int attribute, const void *pointer, size_t size),
+             (value, value_size, attribute, pointer, size)) {
+    struct allocation *allocation;
+    REQUIRE(value && value_size == sizeof *value, hipErrorInvalidValue);
+    REQUIRE(attribute == PREFERRED_LOCATION || attribute == LAST_PREFETCH_LOCATION, hipErrorInvalidValue);
+    TRY(find_managed(pointer, size, HOST, &allocation));
+    *value = NOWHERE + (attribute == PREFERRED_LOCATION ? allocation->preferred : allocation->prefetched);
     return hipSuccess;
 }

@@ -52,16 +52,16 @@ static bool get_fact(const struct device *device, size_t index, struct fact *fac
         {6, 404, 4, 0},                                  // compute mode
         {0, 580, 4, !!(target->features & HAS_SRAMECC)}, // ECC
         {16, 396, 4, !!(target->features & INTEGRATED)},
-        {18, 392, 4, false}, // kernels have a time limit
-        {10, 688, 4, false}, // cooperative launch, which only HIP's own grid barrier needs
-        {24, 652, 4, false}, // managed memory migrates
-        {15, 664, 4, true},  // atomics reach the host
-        {3, 400, 4, true},   // maps host memory
-        {8, 576, 4, true},   // concurrent kernels
-        {78, 628, 4, true},  // stream priorities
-        {85, 604, 4, true},  // unified addressing
-        {89, 0, 0, true},    // virtual memory management
-        {90, 728, 4, true},  // registers host memory
+        {18, 392, 4, false},          // kernels have a time limit
+        {10, 688, 4, false},          // cooperative launch, which only HIP's own grid barrier needs
+        {24, 652, 4, settings.xnack}, // managed memory migrates
+        {15, 664, 4, true},           // atomics reach the host
+        {3, 400, 4, true},            // maps host memory
+        {8, 576, 4, true},            // concurrent kernels
+        {78, 628, 4, true},           // stream priorities
+        {85, 604, 4, true},           // unified addressing
+        {89, 0, 0, true},             // virtual memory management
+        {90, 728, 4, true},           // registers host memory
     };
     if (index < COUNT(facts))
         *fact = facts[index];

@@ -86,6 +86,13 @@ HIP_FUNCTION(hipSetDevice, (int number), (number)) {
     return hipSuccess;
 }
 
+HIP_FUNCTION(hipSetDeviceFlags, (unsigned flags), (flags)) {
+    current_device()->flags = flags;
+    return hipSuccess;
+}
+
+HIP_FUNCTION(hipGetDeviceFlags, (int *flags), (flags)) { return answer(flags, current_device()->flags); }
+
 // All devices share one address space, so each can reach every other.
 HIP_FUNCTION(hipDeviceCanAccessPeer, (int *can, int number, int peer), (can, number, peer)) {
     REQUIRE(device_numbered(number) && device_numbered(peer), hipErrorInvalidDevice);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BATCH = 100, KERNEL_ARGUMENT_BYTES = 16 + 104 };
+enum { BATCH = 100, KERNEL_ARGUMENT_BYTES = 16 + 112 };
 
 typedef int launcher(void *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                      unsigned shared, void *stream, void **parameters, void **extra);
@@ -43,6 +43,15 @@ MEASURED(hipModuleLaunchKernel)
 MEASURED(CUfunction)
 MEASURED(CUkernel)
 
+#define MEASURED_GRAPH(name)                                                                                 \
+    __attribute__((noinline)) void measured_##name(int (*launch)(void *, void *), void *graph,               \
+                                                   void *stream) {                                           \
+        check(launch(graph, stream), #name);                                                                 \
+        __asm__ volatile("# " #name);                                                                        \
+    }
+MEASURED_GRAPH(hipGraphLaunch)
+MEASURED_GRAPH(cuGraphLaunch)
+
 // Arguments: HIP's library, the kernel's PTX file, its code object, the number of batches.
 int main(int count, char **arguments) {
     if (count != 5)
@@ -65,6 +74,17 @@ int main(int count, char **arguments) {
     launcher *by_cuda = symbol(cuda, "cuLaunchKernel"), *by_hip = symbol(hip, "hipModuleLaunchKernel");
     launch_batch(by_cuda, function, stream, parameters);
     launch_batch(by_hip, hip_function, hip_stream, parameters);
+
+    void *graph, *executable, *hip_executable;
+    CALL(cuda, cuStreamBeginCapture_v2, stream, 0);
+    launch_batch(by_cuda, function, stream, parameters);
+    CALL(cuda, cuStreamEndCapture, stream, &graph);
+    CALL(cuda, cuGraphInstantiateWithFlags, &executable, graph, 0L);
+    CALL(hip, hipStreamBeginCapture, hip_stream, 0);
+    launch_batch(by_hip, hip_function, hip_stream, parameters);
+    CALL(hip, hipStreamEndCapture, hip_stream, &graph);
+    CALL(hip, hipGraphInstantiateWithFlags, &hip_executable, graph, 0L);
+
     for (int batches = atoi(arguments[4]); batches > 0; batches--) {
         CALL(hip, hipDeviceSynchronize);
         measured_hipModuleLaunchKernel(by_hip, hip_function, hip_stream, parameters);
@@ -72,6 +92,10 @@ int main(int count, char **arguments) {
         measured_CUfunction(by_cuda, function, stream, parameters);
         CALL(hip, hipDeviceSynchronize);
         measured_CUkernel(by_cuda, kernel, stream, parameters);
+        CALL(hip, hipDeviceSynchronize);
+        measured_hipGraphLaunch(symbol(hip, "hipGraphLaunch"), hip_executable, hip_stream);
+        CALL(hip, hipDeviceSynchronize);
+        measured_cuGraphLaunch(symbol(cuda, "cuGraphLaunch"), executable, stream);
     }
     CALL(hip, hipDeviceSynchronize);
     return 0;

@@ -22,8 +22,9 @@ from redwarp.tools.cli.output import print_table
 
 GOAL = 1.05
 BATCH = 100
-BASELINE = "hipModuleLaunchKernel"
-WAYS = [BASELINE, "CUfunction", "CUkernel"]
+# Each way, and HIP's that it is compared with. A graph holds one batch.
+WAYS = dict.fromkeys(["hipModuleLaunchKernel", "CUfunction", "CUkernel"], "hipModuleLaunchKernel")
+WAYS |= dict.fromkeys(["hipGraphLaunch", "cuGraphLaunch"], "hipGraphLaunch")
 KERNEL = """
 .version 7.0
 .target sm_80
@@ -79,9 +80,9 @@ def main() -> int:
         counts = count_instructions(
             options.rocm.resolve(), options.target, options.emulate, options.batches, Path(folder)
         )
-    rows = [(way, f"{count:.0f}", f"{count / counts[BASELINE]:.3f}") for way, count in counts.items()]
+    rows = [(way, f"{count:.0f}", f"{count / counts[WAYS[way]]:.3f}") for way, count in counts.items()]
     print_table([("launch by", "instructions", "ratio"), *rows])
-    return 0 if max(counts.values()) <= GOAL * counts[BASELINE] else 1
+    return 0 if all(count <= GOAL * counts[WAYS[way]] for way, count in counts.items()) else 1
 
 
 if __name__ == "__main__":

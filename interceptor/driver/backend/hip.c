@@ -18,7 +18,7 @@ enum { OLDEST_HIP = 5 * HIP_MAJOR + 7 * HIP_MINOR, NEWEST_HIP_MAJOR = 7 };
 static const int sought_majors[] = {7, 6, 5, 8, 9, 10};
 
 struct hip_functions hip;
-bool hip_is_software;
+bool hip_is_software, hip_has_fast_graphs;
 static int (*start_hsa)(void);
 
 static void *open_software_gpu(void) {
@@ -78,6 +78,7 @@ static bool is_new_enough(void *library) {
     if (!get_version || get_version(&version))
         return true;
     int major = version / HIP_MAJOR, minor = version % HIP_MAJOR / HIP_MINOR;
+    hip_has_fast_graphs = major >= 7;
     if (version < OLDEST_HIP)
         say_once("HIP %d.%d is too old: install ROCm 5.7 or later", major, minor);
     else if (major > NEWEST_HIP_MAJOR)

@@ -13,6 +13,7 @@ enum hip_attribute {
     HIP_HOST_ATOMICS = 15,
     HIP_INTEGRATED = 16,
     HIP_L2_BYTES = 19,
+    HIP_MANAGED_MEMORY = 24,
     HIP_THREADS_PER_MULTIPROCESSOR = 57,
     HIP_BUS_WIDTH = 59,
     HIP_MEMORY_CLOCK_KHZ = 60,
@@ -79,6 +80,19 @@ enum { HIP_PROPERTIES_BYTES = 4096, HIP_TARGET_OFFSET_IN_5 = 396, HIP_TARGET_OFF
 #define HIP_OPTIONAL_FUNCTIONS(X)                                                                            \
     X(GetDeviceProperties, (void *properties, int device))                                                   \
     X(GetDevicePropertiesR0600, (void *properties, int device))                                              \
+    X(SetDeviceFlags, (unsigned flags))                                                                      \
+    X(MallocManaged, (void **pointer, size_t size, unsigned flags))                                          \
+    X(MemPrefetchAsync, (CUdeviceptr address, size_t size, int device, hipStream_t stream))                  \
+    X(MemAdvise, (CUdeviceptr address, size_t size, int advice, int device))                                 \
+    X(GraphCreate, (struct hip_graph * *graph, unsigned flags))                                              \
+    X(GraphDestroy, (struct hip_graph * graph))                                                              \
+    X(GraphAddKernelNode,                                                                                    \
+      (struct hip_node * *node, struct hip_graph * graph, struct hip_node * *dependencies, size_t count,     \
+       const struct hip_kernel_node *launch))                                                                \
+    X(GraphInstantiateWithFlags,                                                                             \
+      (struct hip_executable * *executable, struct hip_graph * graph, uint64_t flags))                       \
+    X(GraphLaunch, (struct hip_executable * executable, hipStream_t stream))                                 \
+    X(GraphExecDestroy, (struct hip_executable * executable))                                                \
     X(DeviceCanAccessPeer, (int *can, int device, int peer))                                                 \
     X(DeviceEnablePeerAccess, (int peer, unsigned flags))                                                    \
     X(ModuleOccupancyMaxActiveBlocksPerMultiprocessor,                                                       \
@@ -107,6 +121,19 @@ struct hip_memory_properties {
     uint64_t unused[2];
 };
 
+struct hip_graph;
+struct hip_node;
+struct hip_executable;
+
+struct hip_kernel_node {
+    unsigned block[3];
+    void **extra;
+    hipFunction_t function;
+    unsigned grid[3];
+    void **parameters;
+    unsigned lds_bytes;
+};
+
 struct hip_access {
     int location_type, device, flags;
 };
@@ -120,6 +147,8 @@ extern HIDDEN struct hip_functions {
 } hip;
 
 extern bool hip_is_software;
+// From ROCm 7 on, a graph keeps its packets ready.
+extern bool hip_has_fast_graphs;
 
 // Opens the HIP that REDWARP_GPU selects and fills the table, or says why not.
 CUresult hip_load(void);

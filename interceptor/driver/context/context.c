@@ -50,8 +50,11 @@ CUresult context_pop(void) {
 }
 
 const char *launched_kernel_name(const struct device_runtime *runtime, uint64_t launch) {
-    if (runtime->launch_count - launch >= REMEMBERED_LAUNCHES)
+    bool is_remembered = runtime->launch_count - launch < REMEMBERED_LAUNCHES;
+    if (!is_remembered && !(launch & REPEATED_LAUNCH))
         return NULL;
-    const struct object *kernel = handle_find(runtime->launched[launch % REMEMBERED_LAUNCHES], KIND_KERNEL);
+    CUkernel handle = is_remembered ? runtime->launched[launch % REMEMBERED_LAUNCHES]
+                                    : (CUkernel)(launch & ~REPEATED_LAUNCH);
+    const struct object *kernel = handle_find(handle, KIND_KERNEL);
     return kernel ? kernel->name : NULL;
 }

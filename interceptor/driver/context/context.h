@@ -11,7 +11,7 @@ enum { REMEMBERED_LAUNCHES = 256 };
 // What a context provides to its kernels. device_runtime.c allocates each part when one first needs it.
 struct device_runtime {
     uint32_t provided;  // NEEDS_ flags.
-    CUdeviceptr block, heap, grid_workspace, pinned_ranges;
+    CUdeviceptr block, heap, grid_workspace, pinned_ranges, host_map;
     uint64_t pinned_generation;  // Of the table that `pinned_ranges` is a copy of.
     struct status_record *status;
     struct message_ring *messages;
@@ -61,6 +61,12 @@ CUresult context_pin(struct context *context);
 // This thread's stack.
 CUresult context_push(CUcontext handle);
 CUresult context_pop(void);
+
+// A launch that HIP repeats by itself keeps one number, which names its kernel.
+#define REPEATED_LAUNCH (UINT64_C(1) << 63)
+static inline uint64_t repeated_launch_number(CUkernel kernel) {
+    return REPEATED_LAUNCH | (uintptr_t)kernel;
+}
 
 // NULL if the launch was too long ago, or its kernel has been unloaded.
 const char *launched_kernel_name(const struct device_runtime *runtime, uint64_t launch);

@@ -4,11 +4,19 @@
 #include "device_runtime.h"
 #include "script.h"
 
+uint64_t synchronisation_count = 1;
+
 CUresult context_use(struct context *context) {
     TRY(context_pin(context));
     TRY(context->sticky_error);
     struct device *device = context->device;
     TRY(device_select(device));
+    // HIP has one way of waiting for each device, so the contexts on it take turns.
+    unsigned scheduling = context->flags & CU_CTX_SCHED_MASK;
+    if (device->scheduling != scheduling && hip.SetDeviceFlags) {
+        TRY(HIP(SetDeviceFlags, scheduling));
+        device->scheduling = scheduling;
+    }
     // Contexts share HIP's null stream, where another's fault stays until the device is synchronised.
     if (device->holds_fault) {
         HIP_WAIT(DeviceSynchronize);
@@ -23,6 +31,7 @@ CUresult context_current(struct context **context) {
 }
 
 CUresult context_after_wait(struct context *context, CUresult result) {
+    synchronisation_count++;
     scripts_collect();
     device_runtime_print_messages(&context->runtime);
     if (!context->sticky_error)

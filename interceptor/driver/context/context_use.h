@@ -9,3 +9,5 @@ CUresult context_use(struct context *context);
 
 // Call with HIP's result after every wait or query. It prints device messages and finds out about faults.
 CUresult context_after_wait(struct context *context, CUresult result);
+// How often that has happened in any context, counted from 1.
+extern uint64_t synchronisation_count;

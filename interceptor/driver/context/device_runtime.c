@@ -77,7 +77,19 @@ CUresult device_runtime_provide_pinned_ranges(struct context *context, size_t si
     if (!runtime->pinned_ranges)
         TRY(allocate_with(context->device, &runtime->pinned_ranges, NULL, size));
     struct runtime_block block = {.pinned = runtime->pinned_ranges};
-    return update_block(context, &block, offsetof(struct runtime_block, pinned), sizeof block);
+    return update_block(context, &block, offsetof(struct runtime_block, pinned),
+                        offsetof(struct runtime_block, host_map));
+}
+
+CUresult device_runtime_provide_host_map(struct context *context, const uint8_t *map) {
+    struct runtime_block block = {0};
+    TRY(allocate_with(context->device, &block.host_map, map, HOST_MAP_BYTES));
+    CUresult result = update_block(context, &block, offsetof(struct runtime_block, host_map), sizeof block);
+    if (result)
+        HIP(Free, block.host_map);
+    else
+        context->runtime.host_map = block.host_map;
+    return result;
 }
 
 // The barrier of cooperative_groups leaves its count at zero, so launches that take turns can share one.
@@ -93,7 +105,7 @@ CUresult device_runtime_provide_grid_workspace(struct context *context) {
 void device_runtime_release(struct device_runtime *runtime) {
     struct device_runtime old = *runtime;
     *runtime = (struct device_runtime){0};
-    CUdeviceptr on_device[] = {old.block, old.heap, old.grid_workspace, old.pinned_ranges};
+    CUdeviceptr on_device[] = {old.block, old.heap, old.grid_workspace, old.pinned_ranges, old.host_map};
     for (size_t i = 0; i < COUNT(on_device); i++)
         if (on_device[i])
             HIP_WAIT(Free, on_device[i]);

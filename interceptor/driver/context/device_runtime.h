@@ -4,6 +4,7 @@
 #include "context.h"
 
 CUresult device_runtime_provide(struct context *context, uint32_t needs);
+CUresult device_runtime_provide_host_map(struct context *context, const uint8_t *map);
 CUresult device_runtime_provide_grid_workspace(struct context *context);
 CUresult device_runtime_provide_pinned_ranges(struct context *context, size_t size);
 void device_runtime_release(struct device_runtime *runtime);

@@ -29,6 +29,8 @@ struct device {
     int multiprocessors, lds_bytes, clock_khz, memory_clock_khz, bus_width, l2_bytes, integrated;
     int pci_domain, pci_bus, pci_device;
     int has_virtual_memory;
+    bool migrates_memory;
+    unsigned scheduling;   // The CU_CTX_SCHED flag that HIP was last given.
     int has_host_atomics;  // Its link to the host carries PCIe's atomics.
     uint32_t steady_tick;  // As the trailer has it.
 

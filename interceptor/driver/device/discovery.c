@@ -36,6 +36,8 @@ static CUresult describe(struct device *device, int hip_ordinal) {
     device->pci_bus = hip_attribute(device, HIP_PCI_BUS, 0);
     device->pci_device = hip_attribute(device, HIP_PCI_DEVICE, 0);
     device->has_virtual_memory = hip.MemAddressReserve && hip_attribute(device, HIP_VIRTUAL_MEMORY, 0);
+    device->migrates_memory = hip.MallocManaged && hip.MemPrefetchAsync && hip.MemAdvise &&
+                              hip_attribute(device, HIP_MANAGED_MEMORY, 0);
     if (HIP(DeviceGetAttribute, &device->has_host_atomics, HIP_HOST_ATOMICS, hip_ordinal))
         device->has_host_atomics = true;  // HIP 5 does not say.
     uint64_t steady_khz = hip_attribute(device, HIP_STEADY_CLOCK_KHZ, 100000);

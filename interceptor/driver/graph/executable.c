@@ -2,6 +2,7 @@
 
 #include "../context/activity.h"
 #include "../stream/side_stream.h"
+#include "../stream/stream_capture.h"
 #include "conditional.h"
 #include "graph_run.h"
 #include "memory_nodes.h"
@@ -25,6 +26,7 @@ CUresult executable_new(struct graph *graph, uint64_t flags, CUgraphExec *handle
     clone->is_owned = true;
     executable->graph = clone;
     executable->flags = flags;
+    replay_prepare(&executable->replay, clone);
     *handle = executable->object.handle;
     return CUDA_SUCCESS;
 }
@@ -48,9 +50,7 @@ static CUresult queue_behind_last_launch(struct executable *executable, struct s
         HIP(EventDestroy, executable->done);
         executable->done = NULL;
     }
-    if (!executable->done) {
-        TRY(HIP(EventCreateWithFlags, &executable->done, CU_EVENT_DISABLE_TIMING));
-    } else if (executable->last_stream_id != stream->id) {
+    if (executable->done && executable->last_stream_id != stream->id) {
         TRY(HIP(StreamWaitEvent, stream->hip, executable->done, 0));
         stream->awaited = executable->end;
     }
@@ -59,18 +59,31 @@ static CUresult queue_behind_last_launch(struct executable *executable, struct s
     return CUDA_SUCCESS;
 }
 
+// A graph that HIP has was found to hold nothing but launches, so its nodes need no other look.
+static CUresult run_whole(struct executable *executable, struct stream *stream,
+                          const struct operation *whole) {
+    struct graph *graph = executable->graph;
+    if (replay_is_ready(&executable->replay, graph, stream->context, &executable->done))
+        return replay_launch(&executable->replay, graph, stream);
+    REQUIRE(executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH ||
+            !graph_has_live_memory(graph));
+    TRY(graph_memory_prepare(graph));
+    TRY(graph_reset_conditions(graph, stream));
+    return stream_submit(stream, whole);
+}
+
 CUresult executable_launch(struct executable *executable, struct stream *stream) {
     struct operation whole = {&child_graph_kind, .child = executable->graph};
     if (stream->capture)
         return stream_submit(stream, &whole);
-    REQUIRE(executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH ||
-            !graph_has_live_memory(executable->graph));
-    TRY(graph_memory_prepare(executable->graph));
+    TRY(stream_captures_forbid_using(stream));
     TRY(queue_behind_last_launch(executable, stream));
-    TRY(graph_reset_conditions(executable->graph, stream));
-    TRY(stream_submit(stream, &whole));
+    CUresult result = run_whole(executable, stream, &whole);
+    // Even after a failure, since the next launch takes it that the stream of this one has all before it.
+    if (!executable->done)
+        TRY(HIP(EventCreateWithFlags, &executable->done, CU_EVENT_DISABLE_TIMING));
     executable->end = stream_moment(stream);
-    return HIP(EventRecord, executable->done, stream->hip);
+    return HIP(EventRecord, executable->done, stream->hip) ?: result;
 }
 
 void executable_wait_if_holding(struct executable *executable) {
@@ -82,6 +95,7 @@ void executable_destroy(struct executable *executable) {
     handle_close(&executable->object);
     object_await_sole_use(&executable->object);
     executable_wait_if_holding(executable);
+    replay_retire(&executable->replay, &executable->done);
     if (executable->done)
         HIP(EventDestroy, executable->done);
     graph_destroy(executable->graph);

@@ -1,12 +1,13 @@
 // Executable graphs: instantiating, launching and updating.
 #pragma once
 
-#include "graph.h"
+#include "replay.h"
 
 struct executable {
     struct object object;
     struct graph *graph;  // A clone.
     uint64_t flags;
+    struct replay replay;
     // The latest launch, behind which the next must queue.
     hipEvent_t done;
     const struct device *last_device;

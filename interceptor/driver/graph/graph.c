@@ -39,6 +39,7 @@ void node_destroy(struct node *node) {
     node->graph->node_count--;
     forget_order(node->graph);
     operation_release(&node->operation);
+    free(node->plan);
     free(node->dependencies);
     free(node->hints.items);
     object_delete(&node->object);
@@ -82,6 +83,8 @@ CUresult node_set_operation(struct node *node, const struct operation *operation
     struct operation old = node->operation;
     TRY(operation_copy(&node->operation, operation));
     operation_release(&old);
+    free(node->plan);
+    node->plan = NULL;
     return CUDA_SUCCESS;
 }
 

@@ -14,6 +14,7 @@ struct node {
     struct graph *graph;
     TAILQ_ENTRY(node) in_graph;
     struct operation operation;
+    struct launch_plan *plan;  // Of a launch in an executable graph: replay.c.
     struct hints hints;
     struct edge *dependencies;
     size_t dependency_count;

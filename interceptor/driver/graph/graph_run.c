@@ -3,8 +3,10 @@
 #include "../context/context_use.h"
 #include "../context/script.h"
 #include "../diagnostics/supervision.h"
+#include "../launch/launch.h"
 #include "../stream/side_stream.h"
 #include "../transfer/copy.h"
+#include "replay.h"
 
 enum { MOST_BRANCHES = 8 };  // As many as CUDA has connections.
 
@@ -105,8 +107,10 @@ static bool fits_a_script(const struct node *node, const struct stream *stream) 
     return !is_elsewhere(operation, stream);
 }
 
-static CUresult run_here(const struct node *node, struct stream *stream) {
+static CUresult run_here(struct node *node, struct stream *stream) {
     const struct operation *operation = &node->operation;
+    if (operation->kind == &launch_kind)
+        return replay_node(node, stream);
     bool is_host_copy =
         operation->kind->type == CU_GRAPH_NODE_TYPE_MEMCPY && copy_needs_host(&operation->copy);
     bool needs_host = is_host_copy || operation->kind->type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
@@ -117,7 +121,7 @@ static CUresult run_here(const struct node *node, struct stream *stream) {
     return operation->kind->run(operation, stream);
 }
 
-static CUresult run_elsewhere(const struct node *node, struct stream *stream) {
+static CUresult run_elsewhere(struct node *node, struct stream *stream) {
     struct context *context;
     TRY(context_find(node->operation.context, &context));
     TRY(context_use(context));
@@ -130,7 +134,7 @@ static CUresult run_elsewhere(const struct node *node, struct stream *stream) {
     return result;
 }
 
-static CUresult run_node(const struct node *node, struct stream *stream) {
+static CUresult run_node(struct node *node, struct stream *stream) {
     if (node->disabled)
         return CUDA_SUCCESS;
     return is_elsewhere(&node->operation, stream) ? run_elsewhere(node, stream) : run_here(node, stream);
@@ -147,7 +151,7 @@ static CUresult run_branches(const struct graph *graph, struct stream **streams,
         TRY(stream_follow(streams[i], streams[0]));
     }
     for (size_t position = 0; position < graph->node_count; position++) {
-        const struct node *node = graph->order[position];
+        struct node *node = graph->order[position];
         struct stream *stream = streams[node->branch % count];
         for (size_t i = 0; count > 1 && i < node->dependency_count; i++) {
             const struct node *from = node->dependencies[i].from;

@@ -2,13 +2,14 @@
 
 #include "../context/context_use.h"
 #include "../context/device_runtime.h"
+#include "../context/host_map.h"
 #include "../context/script.h"
 #include "../core/log.h"
 #include "../diagnostics/supervision.h"
 #include "../memory/pinned_ranges.h"
 #include "../module/function_settings.h"
+#include "../transfer/migration.h"
 #include "occupancy.h"
-#include "plan.h"
 #include "variant.h"
 
 // Room for a block of the largest size on each multiprocessor of the largest GPU.
@@ -174,48 +175,82 @@ static CUresult count_in_script(const struct kernel *kernel) {
     return SCRIPT_CALL(count_launch, tally);
 }
 
-static CUresult run_launch(const struct operation *operation, struct stream *stream) {
-    const struct launch *launch = &operation->launch;
-    struct context *context = stream->context;
-    struct device *device = context->device;
-    uint64_t generation = generations.plans;
+struct choice {
     struct function *function;
-    TRY(function_find(launch->function, context, &function));
-    struct kernel *kernel = function->kernel;
+    unsigned variant;
+    struct chosen_code chosen;
+    uint64_t generation;  // In which the choosing began.
+};
+
+// Checks the launch, and provides all that its code needs of the context.
+static CUresult choose_code(const struct launch *launch, struct context *context, struct choice *choice) {
+    struct device *device = context->device;
+    choice->generation = generations.plans;
+    TRY(function_find(launch->function, context, &choice->function));
+    struct kernel *kernel = choice->function->kernel;
     const struct code *plain;
     TRY(kernel_code(kernel, device, 0, &plain));
-    TRY(check_shape(launch, function, plain));
-    unsigned variant = choose_variant(launch, plain, context);
-    struct chosen_code chosen;
-    TRY(kernel_code_for_launch(kernel, device, variant, launch->grid, launch->block, &chosen));
-    TRY(keep_promised_occupancy(kernel, device, variant, launch, &chosen));
-    const struct code *code = chosen.code;
+    TRY(check_shape(launch, choice->function, plain));
+    unsigned variant = choice->variant = choose_variant(launch, plain, context);
+    TRY(kernel_code_for_launch(kernel, device, variant, launch->grid, launch->block, &choice->chosen));
+    TRY(keep_promised_occupancy(kernel, device, variant, launch, &choice->chosen));
+    const struct code *code = choice->chosen.code;
     if (code->max_threads < product(launch->block))
-        TRY(check_shape(launch, function, code));
+        TRY(check_shape(launch, choice->function, code));
     TRY(provide_for(code, context));
-    if (variant & VARIANT_CHECKED_ATOMICS)
-        TRY(pinned_ranges_upload(context));
-    if (variant & VARIANT_SHARED_IN_GLOBAL && !stream->shared_arena)
-        TRY(HIP(Malloc, &stream->shared_arena, SHARED_ARENA_BYTES));
+    return variant & VARIANT_CHECKED_ATOMICS ? pinned_ranges_upload(context) : CUDA_SUCCESS;
+}
 
-    uint64_t arguments[(code->trailer_offset + sizeof(struct trailer)) / sizeof(uint64_t)];
-    TRY(copy_parameters(launch, kernel, (char *)arguments));
-    struct device_runtime *runtime = &context->runtime;
-    struct trailer *trailer = (struct trailer *)((char *)arguments + code->trailer_offset);
+static CUresult fill_trailer(const struct launch *launch, const struct choice *choice,
+                             struct trailer *trailer) {
+    struct context *context = choice->function->module->context;
     *trailer = (struct trailer){
-        .variables = function->module->variables.block,
-        .runtime = runtime->block,
+        .variables = choice->function->module->variables.block,
+        .runtime = context->runtime.block,
         .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
         .block = {launch->block[0], launch->block[1], launch->block[2]},
         .dynamic_shared = launch->shared_bytes,
-        .multiprocessors = device->multiprocessors,
-        .clock_khz = device->clock_khz,
-        .steady_tick = device->steady_tick,
-        .launch = (this_thread.script ? kernel_number_launch : kernel_count_launch)(kernel, runtime),
+        .dispatch = {launch->grid[0], launch->grid[1]},
+        .multiprocessors = context->device->multiprocessors,
+        .clock_khz = context->device->clock_khz,
+        .steady_tick = context->device->steady_tick,
     };
+    return choice->variant & VARIANT_HOST_ATOMICS ? host_map_provide(context, trailer) : CUDA_SUCCESS;
+}
+
+static bool may_have_plan(const struct launch *launch) {
+    return !launch->cooperative && !launches_are_supervised() && !migrating_allocation_count;
+}
+
+static bool fits_a_plan(const struct choice *choice) {
+    return !(choice->variant & (VARIANT_SHARED_IN_GLOBAL | VARIANT_LARGE_GRID)) &&
+           choice->chosen.blocks_left && lanes_per_thread(choice->chosen.code) == 1;
+}
+
+static CUresult run_launch(const struct operation *operation, struct stream *stream) {
+    const struct launch *launch = &operation->launch;
+    struct context *context = stream->context;
+    struct choice choice;
+    TRY(choose_code(launch, context, &choice));
+    struct function *function = choice.function;
+    struct kernel *kernel = function->kernel;
+    const struct code *code = choice.chosen.code;
+    if (choice.variant & VARIANT_SHARED_IN_GLOBAL && !stream->shared_arena)
+        TRY(HIP(Malloc, &stream->shared_arena, SHARED_ARENA_BYTES));
+
+    uint64_t arguments[(code->trailer_offset + sizeof(struct trailer)) / sizeof(uint64_t)];
+    if (migrating_allocation_count)  // The gaps between parameters are looked at too.
+        memset(arguments, 0, code->trailer_offset);
+    TRY(copy_parameters(launch, kernel, (char *)arguments));
+    if (migrating_allocation_count && !this_thread.script)
+        migrate_for_launch(context->device, arguments, kernel->parameter_bytes / sizeof *arguments);
+    struct trailer *trailer = (struct trailer *)((char *)arguments + code->trailer_offset);
+    TRY(fill_trailer(launch, &choice, trailer));
+    trailer->launch =
+        (this_thread.script ? kernel_number_launch : kernel_count_launch)(kernel, &context->runtime);
     if (this_thread.script)
         TRY(count_in_script(kernel));
-    if (variant & VARIANT_SHARED_IN_GLOBAL) {
+    if (choice.variant & VARIANT_SHARED_IN_GLOBAL) {
         size_t shared = align_up(code->static_shared, ARENA_STATIC_ALIGN) + launch->shared_bytes;
         trailer->arena = stream->shared_arena;
         trailer->arena_stride = align_up(MAX(shared, 1), ARENA_STRIDE_ALIGNMENT);
@@ -225,10 +260,46 @@ static CUresult run_launch(const struct operation *operation, struct stream *str
         supervision_before(&supervised);
         return supervision_after(&supervised, send_to_gpu(launch, code, arguments, stream));
     }
-    if (!launch->cooperative && !(variant & (VARIANT_SHARED_IN_GLOBAL | VARIANT_LARGE_GRID)) &&
-        chosen.blocks_left && lanes_per_thread(code) == 1)
-        plan_keep(launch->function, function, chosen, trailer, generation);
+    if (may_have_plan(launch) && fits_a_plan(&choice))
+        plan_keep(launch->function, function, choice.chosen, trailer, choice.generation);
     return send_to_gpu(launch, code, arguments, stream);
+}
+
+static bool dispatch_alike(const struct launch_plan *new, struct launch_plan *old) {
+    old->trailer->launch = 0;
+    return old->code == new->code && !memcmp(old->trailer, new->trailer, sizeof *new->trailer);
+}
+
+static struct launch_plan *make_plan(const struct launch *launch, struct context *context) {
+    struct choice choice;
+    struct trailer trailer;
+    if (!may_have_plan(launch) || choose_code(launch, context, &choice))
+        return NULL;
+    int64_t blocks = product(launch->grid);
+    if (choice.chosen.blocks_left && *choice.chosen.blocks_left < INT64_MAX - blocks)
+        *choice.chosen.blocks_left += blocks;  // They have not run yet.
+    if (!fits_a_plan(&choice) || fill_trailer(launch, &choice, &trailer))
+        return NULL;
+    const struct code *code = choice.chosen.code;
+    struct launch_plan *plan = calloc(1, sizeof *plan + code->trailer_offset + sizeof trailer);
+    if (!plan)
+        return NULL;
+    plan_fill(plan, choice.function, choice.chosen, &trailer);
+    copy_parameters(launch, plan->kernel, plan->argument);
+    plan->generation = choice.generation;
+    plan->blocks = blocks;
+    plan->reads_number = code->needs & NEEDS_LAUNCH_NUMBER;
+    return plan;
+}
+
+void launch_prepare(const struct launch *launch, struct context *context, struct launch_plan **place) {
+    struct launch_plan *plan = make_plan(launch, context), *old = *place;
+    if (plan && old && dispatch_alike(plan, old)) {
+        plan->launches = old->launches;
+        plan->is_recorded = old->is_recorded;
+    }
+    free(old);
+    *place = plan;
 }
 
 // A node keeps the values of its parameters in one block, after the array of pointers to them.

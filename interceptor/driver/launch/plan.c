@@ -12,6 +12,22 @@ void plans_drop_stale(void) {
     generation = generations.plans;
 }
 
+void plan_fill(struct launch_plan *plan, struct function *function, struct chosen_code chosen,
+               const struct trailer *trailer) {
+    struct context *context = function->module->context;
+    const struct code *code = chosen.code;
+    *plan = (struct launch_plan){
+        .context = context,
+        .code = code->function,
+        .most_grid_x = largest_small_grid(trailer->block[0]),
+        .blocks_left = chosen.blocks_left,
+        .has_messages = &context->runtime.status->has_messages,
+        .kernel = function->kernel,
+        .trailer = memcpy((char *)plan->bytes + code->trailer_offset, trailer, sizeof *trailer),
+        .argument = plan->bytes,
+    };
+}
+
 void plan_keep(CUfunction handle, struct function *function, struct chosen_code chosen,
                const struct trailer *trailer, uint64_t generation) {
     struct context *context = function->module->context;
@@ -25,16 +41,7 @@ void plan_keep(CUfunction handle, struct function *function, struct chosen_code 
     struct launch_plan *plan = function->plan;
     if (!plan)
         return;
-    *plan = (struct launch_plan){
-        .context = context,
-        .code = code->function,
-        .most_grid_x = largest_small_grid(trailer->block[0]),
-        .blocks_left = chosen.blocks_left,
-        .has_messages = &context->runtime.status->has_messages,
-        .kernel = function->kernel,
-        .trailer = memcpy((char *)plan->bytes + code->trailer_offset, trailer, sizeof *trailer),
-        .argument = plan->bytes,
-    };
+    plan_fill(plan, function, chosen, trailer);
     plans_drop_stale();
     *plan_entry_of(handle) = (struct plan_entry){handle, plan};
 }

@@ -17,6 +17,10 @@ struct launch_plan {
     struct kernel *kernel;
     struct trailer *trailer;
     void *argument;  // HIP wants a list of pointers, and this is the list.
+    // Only for a graph's node, whose grid and parameters are fixed.
+    uint64_t generation, launches;
+    int64_t blocks;
+    bool reads_number, is_recorded;
     uint64_t bytes[];
 };
 
@@ -25,6 +29,10 @@ extern HIDDEN struct plan_entry {
     CUfunction handle;
     struct launch_plan *plan;
 } plan_entries[1024];
+
+// `plan` has room for the parameters and the trailer.
+void plan_fill(struct launch_plan *plan, struct function *function, struct chosen_code chosen,
+               const struct trailer *trailer);
 
 // `generation` is the one in which the launch began to work these out.
 void plan_keep(CUfunction handle, struct function *function, struct chosen_code chosen,
@@ -68,6 +76,13 @@ ALWAYS_INLINE bool plan_adapt(struct launch_plan *plan, const struct context *co
 }
 
 // The lock stays held while HIP copies the arguments, which is what lets a function keep them.
+ALWAYS_INLINE int plan_send(struct launch_plan *plan, hipStream_t stream) {
+    const struct trailer *trailer = plan->trailer;
+    return hip.ModuleLaunchKernel(plan->code, trailer->grid[0], trailer->grid[1], trailer->grid[2],
+                                  trailer->block[0], trailer->block[1], trailer->block[2],
+                                  trailer->dynamic_shared, stream, &plan->argument, NULL);
+}
+
 ALWAYS_INLINE int plan_dispatch(struct launch_plan *plan, void **values, const hipStream_t *stream) {
     const struct parameter *parameter = plan->kernel->parameters;
 #pragma GCC unroll 1
@@ -80,9 +95,6 @@ ALWAYS_INLINE int plan_dispatch(struct launch_plan *plan, void **values, const h
         else
             memcpy(place, *values, parameter->size);
     }
-    struct trailer *trailer = plan->trailer;
-    trailer->launch = kernel_count_launch(plan->kernel, &plan->context->runtime);
-    return hip.ModuleLaunchKernel(plan->code, trailer->grid[0], trailer->grid[1], trailer->grid[2],
-                                  trailer->block[0], trailer->block[1], trailer->block[2],
-                                  trailer->dynamic_shared, *stream, &plan->argument, NULL);
+    plan->trailer->launch = kernel_count_launch(plan->kernel, &plan->context->runtime);
+    return plan_send(plan, *stream);
 }

@@ -1,4 +1,4 @@
-// Hints about managed memory. It never moves, so they are remembered for queries, and no more.
+// Hints about managed memory, as they are remembered for queries. migration.c acts on them.
 #pragma once
 
 #include "allocation.h"

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "../context/activity.h"
+#include "../context/host_map.h"
 #include "../core/generation.h"
 #include "pinned_ranges.h"
 
-size_t host_allocation_count;
+size_t host_allocation_count, migrating_allocation_count;
 static void *tree;
 
 // Ranges that overlap count as equal.
@@ -48,9 +49,23 @@ size_t bytes_before_seam(CUdeviceptr address, size_t size) {
     return part && part->owner == OWNER_MAPPING ? MIN(size, part->base + part->size - address) : size;
 }
 
+static bool is_window_on_host(const struct allocation *allocation) {
+    return allocation->kind != MEMORY_DEVICE && allocation->base == allocation->device_base;
+}
+
 static bool is_pinned_range(const struct allocation *allocation) {
-    return (allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_REGISTERED) &&
-           allocation->base == allocation->device_base && !devices_have_host_atomics();
+    return is_window_on_host(allocation) && allocation->kind != MEMORY_MANAGED &&
+           !devices_have_host_atomics();
+}
+
+static CUresult tell_kernels_of(const struct allocation *allocation) {
+    if (!is_window_on_host(allocation))
+        return CUDA_SUCCESS;
+    TRY(host_map_add(allocation->base, allocation->size));
+    if (!is_pinned_range(allocation) || !pinned_ranges_add(allocation->base, allocation->size))
+        return CUDA_SUCCESS;
+    host_map_remove(allocation->base, allocation->size);
+    return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 static void count_host_allocations(const struct allocation *allocation, int change) {
@@ -58,7 +73,8 @@ static void count_host_allocations(const struct allocation *allocation, int chan
         return;
     bool had_any = host_allocation_count;
     host_allocation_count += change;
-    generations.plans += !had_any || !host_allocation_count;
+    migrating_allocation_count += allocation->migrates ? change : 0;
+    generations.plans += !had_any || !host_allocation_count || allocation->migrates;
 }
 
 CUresult allocation_add(struct allocation description, struct allocation **added) {
@@ -74,10 +90,11 @@ CUresult allocation_add(struct allocation description, struct allocation **added
         free(allocation);
         return entry ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_OUT_OF_MEMORY;
     }
-    if (is_pinned_range(allocation) && pinned_ranges_add(allocation->base, allocation->size)) {
+    CUresult result = tell_kernels_of(allocation);
+    if (result) {
         tdelete(allocation, &tree, compare_ranges);
         free(allocation);
-        return CUDA_ERROR_OUT_OF_MEMORY;
+        return result;
     }
     if (allocation->owner == OWNER_PROGRAM)
         LIST_INSERT_HEAD(&allocation->context->allocations, allocation, in_context);
@@ -90,6 +107,8 @@ void allocation_remove(struct allocation *allocation) {
     tdelete(allocation, &tree, compare_ranges);
     if (is_pinned_range(allocation))
         pinned_ranges_remove(allocation->base);
+    if (is_window_on_host(allocation))
+        host_map_remove(allocation->base, allocation->size);
     if (allocation->owner == OWNER_PROGRAM)
         LIST_REMOVE(allocation, in_context);
     count_host_allocations(allocation, -1);
@@ -105,12 +124,17 @@ CUresult memory_release(enum memory_kind kind, CUdeviceptr base) {
     }
 }
 
+CUresult allocation_release(const struct allocation *description) {
+    return description->migrates ? HIP_WAIT(Free, description->base)
+                                 : memory_release(description->kind, description->base);
+}
+
 CUresult allocation_free(struct allocation *allocation) {
     struct allocation old = *allocation;
     if (old.device_base != old.base)
         allocation_remove(allocation_at(old.device_base));
     allocation_remove(allocation);
-    return memory_release(old.kind, old.base);
+    return allocation_release(&old);
 }
 
 bool read_if_readable(void *to, const void *from, size_t size) {

@@ -26,10 +26,16 @@ struct allocation {
     // These differ from `base` only for registered memory, which then has an entry at each address.
     CUdeviceptr device_base, host_base;
     struct page_advice *advice;
+    // For migration.c. `placed_after` is a count of synchronisations.
+    bool migrates, stays;
+    uint64_t placed_after;
+    const struct device *placed_for, *preferred_device;
 };
 
 // While there is any, kernels run in the "host atomics" variant.
 extern size_t host_allocation_count;
+// While there is any, each launch looks at its parameters.
+extern size_t migrating_allocation_count;
 
 CUresult allocation_add(struct allocation description, struct allocation **added);
 void allocation_remove(struct allocation *allocation);
@@ -49,7 +55,8 @@ static inline bool crosses_seam(CUdeviceptr address, size_t size) {
     return bytes_before_seam(address, size) < size;
 }
 
-// Gives memory back to HIP.
+// Give memory back to HIP.
+CUresult allocation_release(const struct allocation *description);
 CUresult memory_release(enum memory_kind kind, CUdeviceptr base);
 
 // Copies from the program's memory, or gives false where reading it would crash.

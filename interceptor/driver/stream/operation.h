@@ -27,6 +27,11 @@ struct operation {
         CUDA_MEMSET_NODE_PARAMS fill;
         CUDA_HOST_NODE_PARAMS host;
         CUevent event;
+        struct {
+            CUdeviceptr address;
+            size_t size;
+            const struct device *place;
+        } prefetch;
         struct graph *child;
         CUDA_MEM_ALLOC_NODE_PARAMS memory;  // For both allocating and freeing.
         CUDA_BATCH_MEM_OP_NODE_PARAMS values;

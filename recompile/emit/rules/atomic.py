@@ -1,13 +1,24 @@
 """Atomics and reductions."""
 
 from collections.abc import Callable
+from functools import partial
 
-from redwarp.recompile.abi import Needs, Variant
-from redwarp.recompile.emit.builder import EMPTY_NODE, FLAT, GLOBAL, LDS, Cell, Value
+from redwarp.recompile.abi import (
+    HOST_MAP_BYTES,
+    HOST_MAP_GRANULE,
+    HOST_SPAN_PAGE,
+    RUNTIME_BLOCK,
+    Needs,
+    Variant,
+)
+from redwarp.recompile.analysis.locations import ELSEWHERE, shared_locations
+from redwarp.recompile.emit.builder import CONSTANT, EMPTY_NODE, FLAT, GLOBAL, LDS, Cell, Value
 from redwarp.recompile.emit.rules.arithmetic import numbers
 from redwarp.recompile.emit.rules.memory import ORDERINGS, check_count, scope_of
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.targets import Has
+
+Update = Callable[..., Value]
 
 UPDATES = {"exch": "xchg", "inc": "uinc_wrap", "dec": "udec_wrap"}
 FAILURE_ORDERINGS = {"release": "monotonic", "acq_rel": "acquire"}
@@ -16,6 +27,7 @@ PCIE_UPDATES = ("add", "xchg")
 # From here up, no sum is a denormal and a denormal in memory changes no sum.
 ABSORBS_DENORMALS = 2.0**-100
 NOT_PRIVATE = "!noalias.addrspace !{i32 5, i32 6}"
+ON_DEVICE = f", !amdgpu.no.fine.grained.memory {EMPTY_NODE}"
 ANY_DENORMALS = f", !amdgpu.ignore.denormal.mode {EMPTY_NODE}"
 PAIR_ADDITIONS = {
     "f16x2": (Has.HALF_PAIR_ATOMIC, "<2 x half>"),
@@ -27,15 +39,6 @@ def ordering_of(step: Step) -> str:
     return ORDERINGS[step["order"] or "relaxed"]
 
 
-def notes(step: Step, pointer: Value, operation: str) -> str:
-    unit, found = step.frame.unit, [NOT_PRIVATE] if pointer.type == FLAT else []
-    if pointer.type != LDS and step["scope"] != "sys" and operation not in PCIE_UPDATES:
-        unit.needs |= Needs.HOST_ATOMICS_VARIANT
-        if Variant.HOST_ATOMICS not in unit.program.variant:
-            found.append(f"!amdgpu.no.fine.grained.memory {EMPTY_NODE}")
-    return "".join(f", {note}" for note in found)
-
-
 def check_address(step: Step, pointer: Value) -> None:
     if pointer.type in (FLAT, GLOBAL):
         step.frame.unit.needs |= Needs.CHECKED_ATOMICS_VARIANT
@@ -43,14 +46,75 @@ def check_address(step: Step, pointer: Value) -> None:
             step.frame.library_call("warps", "void", "check_atomic", pointer.cast("ptrtoint", "i64"))
 
 
-def natively(step: Step, pointer: Value, operation: str, value: Value, note: str = "") -> Value:
+def minds_host(step: Step, pointer: Value, operation: str) -> bool:
+    """Whether the update must take another way on the host's memory. At system scope LLVM always takes it."""
+    if pointer.type not in (FLAT, GLOBAL) or step["scope"] == "sys" or operation in PCIE_UPDATES:
+        return False
+    step.frame.unit.needs |= Needs.HOST_ATOMICS_VARIANT
+    return Variant.HOST_ATOMICS in step.frame.unit.program.variant
+
+
+def in_host_map(step: Step, pointer: Value) -> Value:
+    block = step.frame.launch["runtime"].cast("inttoptr", CONSTANT)
+    start = block.offset(RUNTIME_BLOCK.fields()["host_map"].offset).load(GLOBAL, invariant=True)
+    granule = pointer.cast("ptrtoint", "i64").apply("udiv", HOST_MAP_GRANULE) & HOST_MAP_BYTES - 1
+    load = f'load atomic i8, {start.offset(granule)} syncscope("agent") monotonic, align 1'
+    return step.ir.emit("i8", load).compare("ne", 0)
+
+
+def may_be_on_host(step: Step, pointer: Value) -> Value:
+    """The span is that of the launch, and a pointer in memory may lead to what was allocated later."""
+    if not step.frame.routine.is_kernel or ELSEWHERE in shared_locations(step.op):
+        return in_host_map(step, pointer)
+    launch, page = step.frame.launch, pointer.cast("ptrtoint", "i64").apply("udiv", HOST_SPAN_PAGE)
+    return (page.resize(32) - launch["host_page"]).compare("ule", launch["host_span"])
+
+
+def seldom(
+    step: Step, suspect: Value, is_special: Callable[[], Value], special: Update, usual: Update
+) -> Value:
+    """A wave in which no lane is suspect pays for one scalar branch."""
+    ir, has_suspects = step.ir, step.frame.lanes.any_in_wave(suspect)
+    with ir.when(~has_suspects):
+        old = Cell(usual())
+    with ir.when(has_suspects):
+        chosen = is_special()
+        with ir.when(~chosen):
+            # LLVM would merge two equal atomics, and drop the notes that keep them native.
+            old.set(usual(volatile=True))
+        with ir.when(chosen):
+            old.set(special())
+    return old.get()
+
+
+def read_modify_write(
+    step: Step,
+    pointer: Value,
+    operation: str,
+    value: Value,
+    *,
+    on_host: bool = False,
+    volatile: bool = False,
+    note: str = "",
+) -> Value:
     """LLVM picks the target's instruction, or writes a loop where it has none."""
-    check_address(step, pointer)
+    if pointer.type == FLAT:
+        note += f", {NOT_PRIVATE}"
+    if pointer.type != LDS and step["scope"] != "sys" and operation not in PCIE_UPDATES and not on_host:
+        note += ON_DEVICE
     # LLVM's own loop is right for host memory only at system scope.
-    careful = Variant.HOST_ATOMICS in step.frame.unit.program.variant and operation not in PCIE_UPDATES
-    scope = "" if careful and pointer.type != LDS else scope_of(step)
-    instruction = f"atomicrmw {operation} {pointer}, {value} {scope} {ordering_of(step)}"
-    return step.ir.emit(value.type, instruction + notes(step, pointer, operation) + note)
+    scope = "" if on_host else scope_of(step)
+    instruction = f"atomicrmw {'volatile ' * volatile}{operation} {pointer}, {value}"
+    return step.ir.emit(value.type, f"{instruction} {scope} {ordering_of(step)}{note}")
+
+
+def natively(step: Step, pointer: Value, operation: str, value: Value) -> Value:
+    check_address(step, pointer)
+    usual = partial(read_modify_write, step, pointer, operation, value)
+    if not minds_host(step, pointer, operation):
+        return usual()
+    is_on_host = partial(in_host_map, step, pointer)
+    return seldom(step, may_be_on_host(step, pointer), is_on_host, partial(usual, on_host=True), usual)
 
 
 @lowers("atom.cas")
@@ -78,23 +142,26 @@ def by_retrying(step: Step, pointer: Value, kind: str, update: Callable[[Value],
 
 def add_single(step: Step, pointer: Value, value: Value) -> Value:
     """NVIDIA flushes denormals in global memory and keeps them in shared memory; AMD's GPUs differ."""
-    ir = step.ir
     if step["space"].startswith("shared") or pointer.type not in (FLAT, GLOBAL):
         return natively(step, pointer, "fadd", value)
+    check_address(step, pointer)
     tiny = numbers.magnitude(value).compare("olt", ABSORBS_DENORMALS)
-    if pointer.type == FLAT:
-        tiny &= ~step.frame.spaces.shared.holds(pointer)
-    old = Cell(value)
-    with ir.when(~tiny):
-        old.set(natively(step, pointer, "fadd", value, ANY_DENORMALS))
-    with ir.when(tiny):
-        addend = numbers.flush(value)
-        old.set(
-            by_retrying(
-                step, pointer, "float", lambda held: numbers.flush(numbers.flush(held).apply("fadd", addend))
-            )
-        )
-    return old.get()
+    by_address = minds_host(step, pointer, "fadd")
+
+    def is_special() -> Value:
+        found = tiny | in_host_map(step, pointer) if by_address else tiny
+        return found & ~step.frame.spaces.shared.holds(pointer) if pointer.type == FLAT else found
+
+    def flushing(held: Value) -> Value:
+        return numbers.flush(numbers.flush(held).apply("fadd", numbers.flush(value)))
+
+    return seldom(
+        step,
+        tiny | may_be_on_host(step, pointer) if by_address else tiny,
+        is_special,
+        partial(by_retrying, step, pointer, "float", flushing),
+        partial(read_modify_write, step, pointer, "fadd", value, note=ANY_DENORMALS),
+    )
 
 
 def update_halves(step: Step, pointer: Value, value: Value) -> Value:

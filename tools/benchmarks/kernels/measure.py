@@ -24,6 +24,8 @@ from redwarp.tools.cuda import Cuda, Hip, Runtime
 HIP_LIBRARIES = ("libredwarp-softgpu.so", "libamdhip64.so")
 ROUNDS, LAUNCHES = 5, 10
 COUNTS_BYTES = 1 << 16
+# Every real program has some, and its atomics must then tell it from the GPU's memory.
+PINNED_BYTES = 1 << 20
 
 
 def take_counts(software_gpu: ctypes.CDLL) -> dict[str, float]:
@@ -37,6 +39,7 @@ class Bench:
     def __init__(self, images: dict[str, str]) -> None:
         cuda = Cuda()
         cuda.synchronize()  # makes its device HIP's current one
+        cuda.get("MemAllocHost_v2", PINNED_BYTES)
         mapped = (Path(area.path) for area in psutil.Process().memory_maps())
         self.hip = Hip(next(path for path in mapped if path.name.startswith(HIP_LIBRARIES)))
         self.images = {side: Path(path).read_bytes() for side, path in images.items()}

@@ -44,7 +44,6 @@ CUresult api_cuMemAllocHost_v2(void **pointer, size_t size) {
     return api_cuMemHostAlloc(pointer, size, 0);
 }
 
-// Most AMD GPUs cannot migrate pages on demand, so managed memory stays on the host.
 CUresult api_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
     struct context *context;
     TRY(context_for_allocating(&context));

@@ -1,6 +1,7 @@
 // Advice, prefetches and queries for managed memory.
 #include "../../memory/advice.h"
-#include "../../stream/stream.h"
+#include "../../stream/operation.h"
+#include "../../transfer/migration.h"
 #include "../entry_points.h"
 
 static CUresult find_managed(CUdeviceptr address, size_t size, struct allocation **allocation) {
@@ -31,6 +32,21 @@ static CUresult encode_location(CUmemLocation location, int8_t *code) {
     return CUDA_SUCCESS;
 }
 
+static const struct device *device_at(int8_t place) {
+    return place + CU_DEVICE_INVALID >= 0 ? &devices[place + CU_DEVICE_INVALID] : NULL;
+}
+
+// HIP's prefetch would keep the calling thread until the stream's earlier work is done.
+static CUresult run_prefetch(const struct operation *operation, struct stream *stream) {
+    if (host_work_needs_script(stream))
+        return operation_run_later(operation, stream);
+    return migration_prefetch(operation->prefetch.address, operation->prefetch.size,
+                              operation->prefetch.place, stream->hip);
+}
+
+static const struct operation_kind prefetch_kind = {CU_GRAPH_NODE_TYPE_EMPTY, "prefetch",
+                                                    .run = run_prefetch};
+
 CUresult api_cuMemAdvise_v2(CUdeviceptr address, size_t size, int advice, CUmemLocation location) {
     REQUIRE(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY && advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY);
     int8_t place = 0;
@@ -39,6 +55,9 @@ CUresult api_cuMemAdvise_v2(CUdeviceptr address, size_t size, int advice, CUmemL
     struct pages pages;
     TRY(find_pages(address, size, &pages));
     advice_apply(pages, advice, place);
+    struct allocation *allocation = allocation_at(address);
+    if (allocation->migrates)
+        migration_advise(allocation, address, size, advice, device_at(place));
     return CUDA_SUCCESS;
 }
 
@@ -57,7 +76,12 @@ CUresult api_cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocati
     TRY(find_pages(address, size, &pages));
     for (struct page_advice *page = pages.first; page < pages.end; page++)
         page->prefetched = place;
-    return CUDA_SUCCESS;
+    struct allocation *allocation = allocation_at(address);
+    if (!allocation->migrates || stream->capture)
+        return CUDA_SUCCESS;
+    migration_note_prefetch(allocation);
+    return run_prefetch(&(struct operation){&prefetch_kind, .prefetch = {address, size, device_at(place)}},
+                        stream);
 }
 
 CUresult api_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice ordinal, CUstream stream) {
