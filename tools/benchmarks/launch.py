@@ -55,7 +55,7 @@ def count_instructions(
         environment["LD_PRELOAD"] = str(library_folder(softgpu.__file__) / "libredwarp-softgpu-kfd.so")
     callgrind = ["valgrind", "--quiet", "--tool=callgrind", f"--callgrind-out-file={folder}/counts"]
     callgrind += ["--toggle-collect=measured_*", *(f"--dump-after=measured_{way}" for way in WAYS)]
-    hip = rocm / "lib" / "libamdhip64.so"
+    hip = min((rocm / "lib").glob("libamdhip64.so*"))
     subprocess.run([*callgrind, program, hip, ptx, code, str(batches)], env=environment, check=True)
 
     counts = defaultdict(list)
