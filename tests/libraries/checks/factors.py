@@ -27,7 +27,7 @@ from cusolver import (
     triangle,
     typed,
 )
-from gpu import RELEASE, Buffer, Library, new_stream
+from gpu import RELEASE, Buffer, Library, cu, new_stream
 from operands import LOWER, UPPER, H, N, T, band, choose, half, matrix, operated, random, vector
 
 SHAPES = [(1, 1), (7, 7), (9, 4), (3, 8), (70, 67), (0, 3), (3, 0)]
@@ -78,6 +78,14 @@ def lu_of_a_permutation(letter):
     a, pivots = matrix(TYPES[letter], np.eye(70)[:, order]), integers(70)
     getrf(Solver(), a, pivots, False)
     assert_lu(a.kind, result(a), pivots.read()[:-1], a.values)
+
+
+def lu_of_a_wide_range(letter):
+    """A column's small element is a pivot, however large the one above it is."""
+    kind, pivots = TYPES[letter], integers(2)
+    large = 2.0 ** (np.finfo(kind.dtype).maxexp * 3 // 4)
+    getrf(Solver(), a := matrix(kind, np.array([[1, large], [0, 1 / large]])), pivots, False)
+    np.testing.assert_array_equal(result(a), a.values)
 
 
 def lu_solve(letter):
@@ -194,6 +202,34 @@ def qr(letter):
             assert_near(kind, result(formed), q[:, :columns])
 
 
+def shared_reflections(letter):
+    """Two streams read them at once, after a gate has held both back."""
+    kind, n, gate = TYPES[letter], 12, Buffer(np.zeros(1, np.int32))
+    a, tau, solvers = matrix(kind, kind.draw(n, n)), room(kind, n), [Solver(), Solver()]
+    solvers[0].sized(f"{letter}geqrf", n, n, *a, tau, query=(n, n, *a))
+    factors, q = result(a), assert_qr(kind, result(a), result(tau), a.values)
+    calls = []
+    for solver in solvers:
+        library.SetStream(solver, stream := new_stream())
+        c, formed = matrix(kind, np.eye(n)), matrix(kind, factors)
+        uses = {"ormqr": (c, LEFT, N, n, n, n, *a, tau, *c), "orgqr": (formed, n, n, n, *formed, tau)}
+        for name, (output, *arguments) in uses.items():
+            work = solver.workspace(name_of(kind, name), *arguments)
+            calls.append((stream, name_of(kind, name), (solver, *arguments, *work, solver.infos), output))
+    # The first round loads the kernels, which may wait for the device.
+    for is_gated in (False, True):
+        for *_, output in calls:
+            output.write(output.initial)
+        for stream, name, arguments, _ in calls:
+            if is_gated:
+                cu.StreamWaitValue32_v2(stream, gate, 1, 0)
+            library.call(name, *arguments)
+        cu.StreamWriteValue32_v2(new_stream(), gate, int(is_gated), 0)
+        for *_, output in calls:
+            assert_near(kind, result(output), q)
+    np.testing.assert_array_equal(result(a), factors)
+
+
 def awkward_qr(letter):
     solver, kind = Solver(), TYPES[letter]
     for values, scale in awkward(kind, n := 12):
@@ -292,12 +328,14 @@ CHECKS = dict.fromkeys(
     [
         lu,
         lu_of_a_permutation,
+        lu_of_a_wide_range,
         lu_solve,
         cholesky,
         cholesky_batched,
         triangular_inverse,
         ldl,
         qr,
+        shared_reflections,
         awkward_qr,
         whole_solutions,
         bidiagonal,

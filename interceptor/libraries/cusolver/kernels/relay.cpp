@@ -25,9 +25,10 @@ struct Format {
     }
 
     // Small numbers rise to one. Large ones fall no further than they must, which spares those beside them.
-    static INLINE int excess(int mark) {
+    static INLINE int excess(const relay &r, int mark) {
         int power = __builtin_elementwise_max(mark, 1) - bias;
-        return mark >= not_finite ? 0 : power < 0 ? power : __builtin_elementwise_max(power - bias / 8, 0);
+        int most = r.is_never_squared ? bias - bias / 8 : bias / 8;
+        return mark >= not_finite ? 0 : power < 0 ? power : __builtin_elementwise_max(power - most, 0);
     }
 };
 
@@ -68,7 +69,9 @@ INLINE void pass_on(const relay &r) {
     using F = Format<Real>;
     for_each_element<T>(r, [&](T value, T *to, i32 *mark, int64_t member, bool is_first) {
         bool has_failed = !r.by_columns && *mark >= F::not_finite;
-        int power = r.scaling == UNSCALED ? 0 : r.scaling == BACK ? F::excess(*mark) : -F::excess(*mark);
+        int power = r.scaling == UNSCALED ? 0
+                    : r.scaling == BACK   ? F::excess(r, *mark)
+                                          : -F::excess(r, *mark);
         Real instead = r.scaling == INTO_RANGE ? 0 : __builtin_nan("");
         *to = has_failed ? convert<T>(Complex<Real>{instead, instead})
                          : F::power_of_two(power) * conjugate_if(r.conjugates, value);

@@ -25,7 +25,8 @@ struct relay {
     int scaling;
     char triangle;  // 'L' or 'U' if the other one is not to be touched.
     bool conjugates;
-    bool by_columns;  // Each column has a mark. Then nothing is spoilt, and a NaN spreads as it will.
+    bool by_columns;        // Each column has a mark. Then nothing is spoilt, and a NaN spreads as it will.
+    bool is_never_squared;  // Then large numbers need hardly fall.
 };
 
 // Without `from`, each row stays in its place.

@@ -19,7 +19,7 @@ static CUresult call_fallibly(const struct offer *offer, struct solver_call call
 // rocSOLVER multiplies by a pivot's reciprocal. A column's scale changes only that column of U.
 static CUresult factor_in_range(const struct offer *offer, struct solver_call call, int32_t *marks) {
     struct relay scale = in_place(offer->job->operands[0], marks);
-    scale.by_columns = true, scale.scaling = INTO_RANGE;
+    scale.by_columns = scale.is_never_squared = true, scale.scaling = INTO_RANGE;
     TRY(launch(offer, "mark", call.type, scale));
     TRY(launch(offer, "relay", call.type, scale));
     CUresult result = rocsolver_call(offer->stream, call);
@@ -78,20 +78,36 @@ CUresult forward_trtri(const struct offer *offer) {
     return call_fallibly(offer, call_of(offer, TRIANGULAR_INVERSE));
 }
 
-static struct solver_call with_reflections(const struct offer *offer, enum solver_routine routine) {
-    struct solver_call call = call_of(offer, routine);
-    struct operand tau = offer->job->operands[1];
-    call.vector = tau.array.base, call.k = tau.rows;
-    return call;
+static CUresult copy_operand(const struct offer *offer, struct operand operand, void *copy, int32_t *mark) {
+    struct relay relay = in_place(operand, mark);
+    relay.to = (struct strided){copy, 1, operand.rows};
+    return launch(offer, "relay", operand.array.type, relay);
+}
+
+// rocSOLVER changes the reflections while it uses them, and other streams may read them. So it gets copies.
+static CUresult call_with_reflections(const struct offer *offer, struct solver_call call) {
+    TRY(consider(offer));
+    struct operand a = offer->job->operands[0], tau = offer->job->operands[1];
+    size_t size = facts_of(call.type).size, vector_bytes = a.access == READ ? a.rows * a.columns * size : 0;
+    int32_t *mark;
+    void *vectors;
+    TAKE({&mark, sizeof *mark}, {&call.vector, tau.rows * size}, {&vectors, vector_bytes});
+    call.k = tau.rows;
+    TRY(copy_operand(offer, tau, call.vector, mark));
+    if (vector_bytes) {
+        TRY(copy_operand(offer, a, vectors, mark));
+        call.a = (struct block){vectors, a.rows};
+    }
+    return call_infallibly(offer, call);
 }
 
 CUresult forward_orgqr(const struct offer *offer) {
-    return call_infallibly(offer, with_reflections(offer, FORM_Q));
+    return call_with_reflections(offer, call_of(offer, FORM_Q));
 }
 
 CUresult forward_ormqr(const struct offer *offer) {
-    struct solver_call call = with_reflections(offer, APPLY_Q);
+    struct solver_call call = call_of(offer, APPLY_Q);
     struct operand c = offer->job->operands[2];
     call.m = c.rows, call.n = c.columns, call.b = (struct block){c.array.base, c.array.leading};
-    return call_infallibly(offer, call);
+    return call_with_reflections(offer, call);
 }
