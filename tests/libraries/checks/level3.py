@@ -127,6 +127,16 @@ def long_batch(_):
     p.c.expect(p.expected)
 
 
+def absent_factors(letter):
+    """With no depth, or with an alpha of zero, not even the arrays of pointers are read."""
+    blas, kind = Handle(), TYPES[letter]
+    for n, (k, alpha) in itertools.product((1, 5), [(0, 2), (3, 0)]):
+        c = matrix(kind, kind.draw(2, 6, n))
+        factors = blas.scalar(kind, alpha), None, 6, None, 3, blas.scalar(kind, 2)
+        blas(f"{letter}gemmBatched", N, N, 6, n, k, *factors, c.pointers(), c.step, 2)
+        c.expect(2 * c.values)
+
+
 def grouped_gemm(letter):
     blas, kind, sizes = Handle(), TYPES[letter], [2, 1, 3]
     for blas.ending, integer in [("", np.int32), ("_64", np.int64)]:
@@ -248,5 +258,5 @@ CHECKS = {
     large_tiles: ["f32", "f16", "f16-to-f32", "bf16", "i8"],
     long_batch: ["long"],
     grouped_gemm: ["S", "D"] if RELEASE > 11 else [],
-    **dict.fromkeys([trsm, trmm, symm, syrk, geam_and_dgmm], TYPES),
+    **dict.fromkeys([absent_factors, trsm, trmm, symm, syrk, geam_and_dgmm], TYPES),
 }

@@ -49,7 +49,7 @@ struct Patches {
     INLINE RowSums<T, rows> sum_slice(int64_t batch) const {
         RowSums<T, rows> sums = {};
         int64_t row = first_row_of(group), line_step = along_depth ? p.a.row_step : p.a.column_step;
-        if (row >= p.m || !reads_operands<T>(p))
+        if (row >= p.m || !p.k || !reads_operands<T>(p))
             return sums;
         auto add = [&](int i, Stored entry, Stored factor) {
             sums.of[i] = multiply_add(conjugate_if(p.a.conjugate, convert<T>(entry)),
