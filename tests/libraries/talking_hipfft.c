@@ -5,7 +5,10 @@
 
 int hipfftCreate(int **plan) { return !(*plan = calloc(1, sizeof **plan)); }
 
-int hipfftMakePlanMany64(int *plan, int rank, const long long *lengths) {
+int hipfftMakePlanMany64(int *plan, int rank, const long long *lengths, void *,
+                         long long, long long, void *, long long, long long,
+                         int, long long, size_t *work_size) {
+  *work_size = 64;
   printf("plan of %d\n", *plan = lengths[0]);
   return 0;
 }
@@ -18,10 +21,17 @@ int hipfftDestroy(int *plan) {
 
 int hipfftExecC2C(int *plan, void *in, void *out, int direction) {
   printf("transform of %d in direction %d\n", *plan, direction);
+  fprintf(stderr, "input at %p\n", in);
+  return 0;
+}
+
+int hipfftSetWorkArea(int *plan, void *work) {
+  fprintf(stderr, "work at %p\n", work);
   return 0;
 }
 
 int hipfftSetStream(void) { return 0; }
+int hipfftSetAutoAllocation(void) { return 0; }
 
 #define REFUSING(type)                                                         \
   int hipfftExec##type(void) { return 1; }

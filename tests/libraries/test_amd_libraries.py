@@ -84,6 +84,13 @@ def test_transforms_on_hipfft(on_rocm):
     assert kernels(on_rocm("hipfft", "forwarded.transforms")) == set()
 
 
+@pytest.mark.rocm
+@pytest.mark.workload
+def test_plans_of_hipfft_with_graphs_and_streams(on_rocm):
+    checks = "plans.outlived_by_a_graph", "plans.in_two_streams", "plans.across_a_reset:64"
+    assert kernels(on_rocm("hipfft", *checks)) == set()
+
+
 def cases(slice_in_ci, *rest):
     """Words that name checks. `make workloads` runs the rest."""
     return pytest.mark.parametrize(
@@ -103,7 +110,8 @@ def test_rocsolver_needs_no_lapack(on_rocm, tmp_path, checks):
 
 @pytest.mark.rocm
 @cases(
-    "factors.lu_of_a_permutation:S factors.awkward_qr:S spectra.awkward_spectra:S",
+    "factors.lu_of_a_permutation:S factors.lu_of_a_wide_range:S factors.shared_reflections:S"
+    " factors.awkward_qr:S spectra.awkward_spectra:S",
     "factors:S spectra:S solver_handles",
     "factors:Z spectra:Z",
 )

@@ -103,7 +103,7 @@ def test_our_kernel_takes_what_rocblas_cannot(run, rows, cards, reason):
     assert result.report["launches_by_kernel"] == {"redwarp_gemm_32_f32": 1}
 
 
-def test_a_captured_transform_needs_its_plan_at_each_launch(run):
+def test_a_graph_keeps_the_plan_of_its_transform(run):
     script = """
 import ctypes
 fft, data = gpu.Library("libcufft.so.12", "cufft"), gpu.Buffer(np.zeros(16, np.complex64))
@@ -114,19 +114,46 @@ with gpu.captured(stream) as launch:
 fft.ExecC2C(second, data, data, 1)
 launch()
 fft.Destroy(first)
-try:
-    launch()
-except AssertionError as error:
-    print(error)
+launch()
+fft.Destroy(second)
 """
     assert run(script, []).stdout.splitlines() == [
         "plan of 8",
         "plan of 16",
         "transform of 16 in direction 1",
         "transform of 8 in direction -1",
-        "no plan of 8",
-        "cuGraphLaunch returned 400, not 0",
+        "transform of 8 in direction -1",
+        "no plan of 16",
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("allocates", [0, 1])
+def test_streams_that_share_a_plan_share_no_memory(run, allocates):
+    script = f"""
+import ctypes, fft
+transform, plan = fft.Transform("C2C", (8,), 1), fft.library.new("Create", kind=ctypes.c_int)
+fft.library.SetAutoAllocation(plan, {allocates})
+fft.library.MakePlan1d(plan, 8, transform.code, 1, ctypes.byref(ctypes.c_size_t()))
+(source, target), gate = transform.buffers(), gpu.Buffer(np.zeros(1, np.int32))
+for each in (stream, gpu.new_stream()):
+    gpu.cu.StreamWaitValue32_v2(each, gate, 1, 0)
+    fft.library.SetStream(plan, each)
+    transform.execute(plan, source, target)
+gpu.cu.StreamWriteValue32_v2(gpu.new_stream(), gate, 1, 0)
+gpu.cu.CtxSynchronize()
+"""
+    assert len(set(re.findall(r"(?:input|work) at (\w+)", run(script, []).stderr))) == 4
+
+
+@pytest.mark.slow
+def test_our_kernels_take_a_transform_that_hipfft_refuses(run):
+    script = """
+import fft, plans
+transform = fft.Transform("R2C", (20000,), 1)
+plans.run(transform, transform.packed_plan())
+"""
+    assert "hipFFT refused a transform" in run(script, []).stderr
 
 
 def build_library(source, path):

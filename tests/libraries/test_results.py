@@ -72,6 +72,11 @@ def test_every_transform_agrees_with_numpy():
     assert_passes("fft", "fft_c32 fft_mixed_c32 fft_c64 fft_mixed_c64 fft_chirp_c64 fft_halved_c64")
 
 
+@pytest.mark.slow
+def test_a_plan_and_its_graphs_and_contexts_may_end_in_any_order():
+    assert_passes("plans", "fft_c32 fft_chirp_c32", gpu="soft:gfx1100,gfx1100")
+
+
 def test_beside_the_runtime():
     program = nvcc(Path(__file__).with_name("with_runtime.cu"), f"-L{LIBRARIES}", "-l:libcublas.so.13")
     run = run_program(program, text=True)

@@ -1,7 +1,7 @@
 #include "hipfft.h"
 
-#include "../base/handle.h"
 #include "../base/rocm.h"
+#include "../base/scratch.h"
 #include "hipfft_api.h"
 #include "transform.h"
 
@@ -11,14 +11,14 @@ static struct {
 #undef X
 } hipfft;
 
-static struct numbered plans = NO_NUMBERS;
+enum { COPY_ALIGNMENT = 256 };
 
 #define X(name, parameters) {"hipfft" #name, &hipfft.name},
 static const struct rocm_function functions[] = {HIPFFT_FUNCTIONS(X)};
 // It compiles its own kernels for any card.
 static struct rocm_library library = {.name = "hipFFT", .stem = "hipfft", ROCM_FUNCTIONS(functions)};
 
-// It guards a plan's stream until its transform is enqueued.
+// It guards a plan's stream and work area until its transform is enqueued.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 // The cufftType, or zero for half precision.
@@ -29,32 +29,34 @@ static int type_of(const struct problem *problem) {
     return 0;
 }
 
-struct hipfft_plan hipfft_plan(const struct problem *p) {
+struct hipfft_plan hipfft_plan(const struct problem *p, bool with_area) {
     struct hipfft_plan plan = {}, none = {};
-    size_t work_size;
     if (!type_of(p) || !rocm_service(&library, NULL) || hipfft.Create(&plan.handle))
         return none;
 #define SIDE(x) p->is_packed ? NULL : p->x.embedding, p->is_packed ? 1 : p->x.stride, p->x.distance
-    if (!hipfft.MakePlanMany64(plan.handle, p->rank, p->lengths, SIDE(in), SIDE(out), type_of(p), p->batches,
-                               &work_size) &&
-        (!is_complex(p->out.type) || !cuMemAlloc_v2(&plan.spare_input, input_bytes(p, false))) &&
-        (plan.number = number_give(&plans, plan.handle)))
-        return plan;
-    hipfft_destroy(plan);
-    return none;
+    if (hipfft.SetAutoAllocation(plan.handle, false) ||
+        hipfft.MakePlanMany64(plan.handle, p->rank, p->lengths, SIDE(in), SIDE(out), type_of(p), p->batches,
+                              &plan.work_bytes)) {
+        hipfft_destroy(plan);
+        return none;
+    }
+    plan.work_bytes = align_up(plan.work_bytes, COPY_ALIGNMENT);
+    plan.copy_bytes = is_complex(p->out.type) ? input_bytes(p, false) : 0;
+    size_t bytes = with_area ? plan.work_bytes + plan.copy_bytes : 0;
+    if (bytes && cuMemAlloc_v2(&plan.area, bytes))
+        plan.area = 0;
+    return plan;
 }
 
 void hipfft_destroy(struct hipfft_plan plan) {
-    number_withdraw(&plans, plan.number);
     if (plan.handle)
         hipfft.Destroy(plan.handle);
-    if (plan.spare_input)
-        cuMemFree_v2(plan.spare_input);
 }
 
 struct transform {
     struct native_work work;
-    int plan_number, type;
+    void *plan;
+    int type;
     struct execution execution;
 };
 
@@ -71,25 +73,39 @@ static int call(void *plan, int type, struct execution e) {
 
 static CUresult run_transform(const struct native_work *work, void *stream, struct native_state *_Atomic *) {
     const struct transform *transform = (const struct transform *)work;
-    void *plan = number_find(&plans, transform->plan_number);
-    REQUIRE_OR(plan, CUDA_ERROR_INVALID_HANDLE);
+    void *plan = transform->plan, *area = transform->execution.work;
     pthread_mutex_lock(&lock);
-    int status = hipfft.SetStream(plan, stream) ?: call(plan, transform->type, transform->execution);
+    int status = hipfft.SetStream(plan, stream) ?: area ? hipfft.SetWorkArea(plan, area) : 0;
+    status = status ?: call(plan, transform->type, transform->execution);
     pthread_mutex_unlock(&lock);
     if (status)
         say_once("hipFFT refused a transform with status %d", status);
     return status ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
 }
 
-int hipfft_execute(struct hipfft_plan plan, const struct problem *problem, struct execution execution) {
-    if (plan.spare_input && execution.in != execution.out) {
-        TRY(STATUS_OF(cuMemcpyAsync(plan.spare_input, (CUdeviceptr)execution.in, input_bytes(problem, false),
-                                    execution.stream)));
-        execution.in = (void *)plan.spare_input;
+// Programs run one plan in several streams at once if they give it work areas, or if cuFFT's needs none.
+static bool has_area_for(struct hipfft_plan *plan, CUstream stream) {
+    uint64_t id;
+    if (!plan->area || cuStreamGetId(stream, &id))
+        return false;
+    if (!plan->is_area_taken)
+        plan->is_area_taken = true, plan->area_stream = id;
+    return id == plan->area_stream;
+}
+
+CUresult hipfft_execute(struct hipfft_plan *plan, const struct problem *problem, struct execution execution) {
+    size_t copied = execution.in == execution.out ? 0 : plan->copy_bytes, bytes = plan->work_bytes + copied;
+    SCOPED_SCRATCH(area, .stream = execution.stream);
+    if (bytes && has_area_for(plan, execution.stream))
+        area.workspace = (void *)plan->area, area.workspace_bytes = bytes;
+    REQUIRE_OR(!scratch_take(&area, bytes), CUDA_ERROR_NOT_SUPPORTED);
+    execution.work = plan->work_bytes ? area.memory : NULL;
+    if (copied) {
+        char *copy = (char *)area.memory + plan->work_bytes;
+        TRY(cuMemcpyAsync((CUdeviceptr)copy, (CUdeviceptr)execution.in, copied, execution.stream));
+        execution.in = copy;
     }
-    struct transform transform = {.work = {.run = run_transform, .size = sizeof transform},
-                                  .plan_number = plan.number,
-                                  .type = type_of(problem),
-                                  .execution = execution};
-    return STATUS_OF(rocm_submit(execution.stream, &transform.work));
+    struct transform transform = {
+        {run_transform, sizeof transform}, plan->handle, type_of(problem), execution};
+    return rocm_submit(execution.stream, &transform.work);
 }

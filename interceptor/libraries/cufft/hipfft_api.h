@@ -11,6 +11,8 @@
     X(Destroy, (void *plan))                                                                                 \
     X(MakePlanMany64, (void *plan, int rank, const long long *lengths, HIPFFT_SIDE, HIPFFT_SIDE, int type,   \
                        long long batches, size_t *work_size))                                                \
+    X(SetAutoAllocation, (void *plan, int allocates))                                                        \
+    X(SetWorkArea, (void *plan, void *work))                                                                 \
     X(SetStream, (void *plan, void *stream))                                                                 \
     X(ExecC2C, (void *plan, void *in, void *out, int direction))                                             \
     X(ExecZ2Z, (void *plan, void *in, void *out, int direction))                                             \

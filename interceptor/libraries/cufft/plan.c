@@ -1,17 +1,17 @@
 #include "plan.h"
 
 #include "../base/handle.h"
-#include "hipfft.h"
-#include "transform.h"
+#include "provisions.h"
 
 struct plan {
     struct problem problem;  // Its rank is zero until the plan is made.
     CUcontext context;
     CUstream stream;
     bool program_gives_work;
-    void *work, *own_work;
-    struct hipfft_plan in_hipfft;
-    struct preparation preparation;
+    void *work;
+    size_t work_bytes;
+    pthread_mutex_t lock;  // Of the provisions, while the plan runs.
+    struct provisions *provisions;
 };
 
 static struct numbered plans = NO_NUMBERS;
@@ -26,7 +26,7 @@ bool plan_exists(int handle) {
 
 int plan_create(int *handle) {
     REQUIRE_OR(handle, INVALID_VALUE);
-    struct plan *plan = calloc(1, sizeof *plan);
+    struct plan *plan = duplicate(&(struct plan){.lock = PTHREAD_MUTEX_INITIALIZER}, sizeof *plan);
     REQUIRE_OR(plan, ALLOC_FAILED);
     *handle = number_give(&plans, plan);
     if (!*handle)
@@ -34,21 +34,26 @@ int plan_create(int *handle) {
     return *handle ? SUCCESS : ALLOC_FAILED;
 }
 
-static void free_work(struct plan *plan) {
-    if (plan->own_work)
-        cuMemFree_v2((CUdeviceptr)plan->own_work);
-    plan->work = plan->own_work = NULL;
-}
-
 int plan_destroy(int handle) {
     struct plan *plan;
     TRY(plan_find(handle, &plan));
     number_withdraw(&plans, handle);
-    hipfft_destroy(plan->in_hipfft);
-    release_preparation(&plan->preparation);
-    free_work(plan);
+    provisions_release(plan->provisions);
     free(plan);
     return SUCCESS;
+}
+
+// hipFFT takes only some layouts in place, and would say so too late for a graph.
+static bool suits_hipfft(const struct provisions *provisions, const struct problem *problem, bool in_place) {
+    return provisions->in_hipfft.handle && (problem->is_packed || !in_place);
+}
+
+static int provide(struct plan *plan, const struct problem *problem) {
+    struct provisions *provisions;
+    bool allocates = !plan->program_gives_work;
+    TRY(provisions_find(&plan->provisions, NULL, problem, allocates, &provisions));
+    return suits_hipfft(provisions, problem, true) ? SUCCESS
+                                                   : provisions_complete(provisions, problem, allocates);
 }
 
 int plan_make(int handle, const struct problem *problem, size_t *work_size) {
@@ -56,20 +61,14 @@ int plan_make(int handle, const struct problem *problem, size_t *work_size) {
     TRY(plan_find(handle, &plan));
     REQUIRE_OR(!plan->problem.rank, INVALID_PLAN);
     REQUIRE_OR(!gpu_attach(NULL, &plan->context), INTERNAL_ERROR);
-    size_t bytes = work_bytes(problem);
-    // An earlier attempt may have found no memory.
-    hipfft_destroy(plan->in_hipfft);
-    release_preparation(&plan->preparation);
-    plan->in_hipfft = hipfft_plan(problem);
-    bool may_be_ours = !plan->in_hipfft.handle || !problem->is_packed;
-    if (may_be_ours)
-        TRY(prepare(problem, &plan->preparation));
-    if (may_be_ours && bytes && !plan->program_gives_work) {
-        REQUIRE_OR(!cuMemAlloc_v2((CUdeviceptr *)&plan->own_work, bytes), ALLOC_FAILED);
-        plan->work = plan->own_work;
+    int status = provide(plan, problem);
+    if (status) {
+        provisions_release(plan->provisions);
+        plan->provisions = NULL;
+        return status;
     }
-    plan->problem = *problem;
-    SET_OPTIONAL(work_size, bytes);
+    plan->problem = *problem, plan->work_bytes = work_bytes(problem);
+    SET_OPTIONAL(work_size, plan->work_bytes);
     return SUCCESS;
 }
 
@@ -78,7 +77,7 @@ EXPORT int cufftGetSize(int handle, size_t *work_size) {
     TRY(plan_find(handle, &plan));
     REQUIRE_OR(plan->problem.rank, INVALID_PLAN);
     REQUIRE_OR(work_size, INVALID_VALUE);
-    *work_size = work_bytes(&plan->problem);
+    *work_size = plan->work_bytes;
     return SUCCESS;
 }
 
@@ -92,8 +91,8 @@ EXPORT int cufftSetAutoAllocation(int handle, int allocates) {
 EXPORT int cufftSetWorkArea(int handle, void *work) {
     struct plan *plan;
     TRY(plan_find(handle, &plan));
-    free_work(plan);
-    plan->work = work;
+    provisions_free_work(plan->provisions);
+    plan->work = work, plan->program_gives_work = true;
     return SUCCESS;
 }
 
@@ -102,6 +101,23 @@ EXPORT int cufftSetStream(int handle, CUstream stream) {
     TRY(plan_find(handle, &plan));
     plan->stream = stream;
     return SUCCESS;
+}
+
+static int enqueue(struct plan *plan, struct execution execution) {
+    const struct problem *problem = &plan->problem;
+    struct provisions *provisions;
+    bool allocates = !plan->program_gives_work;
+    TRY(provisions_find(&plan->provisions, execution.stream, problem, allocates, &provisions));
+    TRY(provisions_lend(provisions, execution.stream));
+    CUresult forwarded = suits_hipfft(provisions, problem, execution.in == execution.out)
+                             ? hipfft_execute(&provisions->in_hipfft, problem, execution)
+                             : CUDA_ERROR_NOT_SUPPORTED;
+    if (forwarded != CUDA_ERROR_NOT_SUPPORTED)
+        return STATUS_OF(forwarded);
+    TRY(provisions_complete(provisions, problem, allocates));
+    execution.work = plan->work ?: (void *)provisions->work;
+    REQUIRE_OR(execution.work || !plan->work_bytes, NO_WORKSPACE);
+    return execute(problem, &provisions->preparation, execution);
 }
 
 static int run(struct plan *plan, void *in, void *out, int direction) {
@@ -115,13 +131,10 @@ static int run(struct plan *plan, void *in, void *out, int direction) {
     REQUIRE_OR((uintptr_t)out % facts_of(problem->out.type).size == 0, INVALID_VALUE);
     CUcontext current;
     REQUIRE_OR(!gpu_attach(plan->context, &current), EXECUTION_FAILED);
-    struct execution execution = {
-        .in = in, .out = out, .work = plan->work, .direction = direction, .stream = plan->stream};
-    // hipFFT takes only some layouts in place, and would say so too late for a graph.
-    if (plan->in_hipfft.handle && (problem->is_packed || in != out))
-        return hipfft_execute(plan->in_hipfft, problem, execution);
-    REQUIRE_OR(plan->work || !work_bytes(problem), NO_WORKSPACE);
-    return execute(problem, &plan->preparation, execution);
+    pthread_mutex_lock(&plan->lock);
+    int status = enqueue(plan, (struct execution){in, out, .direction = direction, .stream = plan->stream});
+    pthread_mutex_unlock(&plan->lock);
+    return status;
 }
 
 EXPORT int cufftXtExec(int handle, void *in, void *out, int direction) {

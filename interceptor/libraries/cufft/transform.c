@@ -39,22 +39,9 @@ static int prepare_in(CUstream stream, const struct problem *problem, struct pre
 int prepare(const struct problem *problem, struct preparation *preparation) {
     CUstream stream;
     TRY(STATUS_OF(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING)));
-    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cuThreadExchangeStreamCaptureMode(&mode);
     int status = prepare_in(stream, problem, preparation);
-    cuThreadExchangeStreamCaptureMode(&mode);
     cuStreamDestroy_v2(stream);
     return status;
-}
-
-void release_preparation(struct preparation *preparation) {
-    if (!preparation->tables)
-        return;
-    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cuThreadExchangeStreamCaptureMode(&mode);
-    cuMemFree_v2(preparation->tables);
-    cuThreadExchangeStreamCaptureMode(&mode);
-    preparation->tables = 0;
 }
 
 // The input or the output: its step along each axis, and then from one member of the batch to the next.

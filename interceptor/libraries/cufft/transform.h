@@ -13,9 +13,8 @@ struct preparation {
     CUdeviceptr tables;
 };
 
-// It waits only for its own work, and disturbs no capture.
+// It waits only for its own work. The caller frees the tables, also after a failure.
 int prepare(const struct problem *problem, struct preparation *preparation);
-void release_preparation(struct preparation *preparation);
 
 size_t work_bytes(const struct problem *problem);
 // From the first element to the last.
