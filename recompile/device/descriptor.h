@@ -12,6 +12,10 @@ enum descriptor_flags {
     SRGB = 8,
     SEAMLESS = 16,
     MIPMAPPED = 32,
+    /* One for each number of dimensions: the format is a common one, and `axes` are filled in. */
+    COMMON_1D = 64,
+    COMMON_2D = 128,
+    COMMON_3D = 256,
 };
 
 /* What a channel's bits stand for. Only UNSIGNED and SIGNED are read as integers. */
@@ -20,7 +24,9 @@ enum encoding { UNSIGNED, SIGNED, UNORM, SNORM, FLOATING, UNORM_10_10_10_2 };
 /* Numbered as `txq` reports them. */
 enum address_mode { WRAP = 0, MIRROR = 1, CLAMP = 3, BORDER = 4 };
 
-enum { MAX_LEVELS = 18, CUBE_FACES = 6 };
+enum { MAX_LEVELS = 18, LEVELS_BESIDE_AXES = 16, CUBE_FACES = 6 };
+/* Places between texels, and between levels, have 8 fractional bits. */
+enum { FRACTION_BITS = 8, WHOLE = 1 << FRACTION_BITS };
 
 struct texel_format {
     uint32_t encoding;
@@ -37,6 +43,14 @@ struct level {
     uint32_t width, height, slices;
 };
 
+/* What the sampler and the first level come to, along one axis. */
+struct axis {
+    float repeats;  /* 1 where coordinates wrap, or else 0 */
+    float scale;    /* to fractions of a texel */
+    uint32_t reach; /* The greatest first texel that needs no address mode but clamping */
+    uint32_t last;
+};
+
 struct descriptor {
     uint32_t kind;
     uint32_t flags;
@@ -48,6 +62,12 @@ struct descriptor {
     uint32_t max_anisotropy;
     float level_bias, min_level, max_level;
     uint32_t border[4];
-    struct level levels[MAX_LEVELS];
+    union {
+        struct level levels[MAX_LEVELS];
+        struct {
+            struct level finer_levels[LEVELS_BESIDE_AXES];
+            struct axis axes[3];
+        };
+    };
 };
 _Static_assert(sizeof(struct descriptor) == 656, "the descriptor's layout");

@@ -37,6 +37,10 @@ static inline uint32_t channel_width(IMAGE image, uint32_t channel) {
     return image->format.encoding == UNORM_10_10_10_2 && channel == 3 ? 2 : image->format.channel_bits;
 }
 
+static inline uint32_t layer_of(IMAGE image, uint32_t layer) {
+    return image->layers ? at_most(layer, image->layers - 1) : 0;
+}
+
 static inline GLOBAL uint8_t *row_start(LEVEL level, uint32_t y, uint32_t slice) {
     return (GLOBAL uint8_t *)(level->base + slice * level->slice_bytes + (uint64_t)y * level->row_bytes);
 }

@@ -1,9 +1,7 @@
 /* Texture sampling in software. Unused coordinates, offsets and gradients are
  * passed as zero. */
+#include "common_textures.h"
 #include "cubes.h"
-
-/* Places between texels, and between levels, have 8 fractional bits. */
-enum { FRACTION_BITS = 8, WHOLE = 1 << FRACTION_BITS, FARTHEST = 1 << 22 };
 
 /* An instruction's geometry is its number of dimensions, or this. */
 enum { CUBE = 0 };
@@ -23,10 +21,6 @@ struct footprint {
     int4 first;
     float4 weight;
 };
-
-static uint32_t layer_of(IMAGE image, uint32_t layer) {
-    return image->layers ? at_most(layer, image->layers - 1) : 0;
-}
 
 INLINED struct lookup look_up(IMAGE image, uint32_t geometry, uint32_t layer, float4 at, int4 offset) {
     layer = layer_of(image, layer);
@@ -141,6 +135,26 @@ OUTLINED colour redwarp_sample_base(TRAILER trailer, IMAGE image, uint32_t geome
                                     float4 at, int4 offset) {
     return sample_level(image, image->levels, look_up(image, geometry, layer, at, offset));
 }
+
+/* Inside the kernel a handle is usually a scalar, and channels that nobody reads cost nothing. */
+#define SAMPLERS(dimensions)                                                                                 \
+    __attribute__((always_inline)) colour redwarp_sample_##dimensions##d_in_place(                           \
+        TRAILER trailer, IMAGE image, uint32_t geometry, uint32_t layer, float4 at, int4 offset) {           \
+        colour result;                                                                                       \
+        if (sample_commonly(image, dimensions, layer, at, offset, &result))                                  \
+            return result;                                                                                   \
+        return redwarp_sample_base(trailer, image, geometry, layer, at, offset);                             \
+    }                                                                                                        \
+    OUTLINED colour redwarp_sample_##dimensions##d(TRAILER trailer, IMAGE image, uint32_t geometry,          \
+                                                   uint32_t layer, float4 at, int4 offset) {                 \
+        colour result;                                                                                       \
+        if (sample_commonly(image, dimensions, layer, at, offset, &result))                                  \
+            return result;                                                                                   \
+        return sample_level(image, image->levels, look_up(image, geometry, layer, at, offset));              \
+    }
+SAMPLERS(1)
+SAMPLERS(2)
+SAMPLERS(3)
 
 OUTLINED colour redwarp_sample_level(TRAILER trailer, IMAGE image, uint32_t geometry, uint32_t layer,
                                      float4 at, int4 offset, float detail) {

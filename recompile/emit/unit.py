@@ -40,3 +40,7 @@ class Unit:
     @cached_property
     def listening(self) -> Listening:
         return listening(self.program)
+
+    @cached_property
+    def fetches(self) -> int:
+        return sum(op.operation == "tex" for op in self.program.ops())

@@ -93,6 +93,27 @@ static CUresult apply_view(const struct array *array, const CUDA_RESOURCE_VIEW_D
     return CUDA_SUCCESS;
 }
 
+// Works out once what each fetch would, for the formats that kernels sample in straight code.
+static void describe_axes(struct descriptor *descriptor) {
+    const struct level *level = descriptor->levels;
+    uint32_t sizes[] = {level->width, level->height, level->slices}, encoding = descriptor->format.encoding;
+    bool linear = descriptor->flags & LINEAR_FILTER, normalized = descriptor->flags & NORMALIZED_COORDINATES;
+    bool is_common = descriptor->format.channel_bits == 32 || encoding == FLOATING || encoding == UNORM ||
+                     encoding == UNSIGNED;
+    if (!is_common || descriptor->flags & (SRGB | SEAMLESS) || descriptor->level_count > LEVELS_BESIDE_AXES)
+        return;
+    for (uint32_t axis = 0; axis < descriptor->dimensions; axis++) {
+        uint32_t mode = descriptor->address_modes[axis];
+        if (sizes[axis] <= linear)
+            return;
+        descriptor->axes[axis] = (struct axis){.repeats = mode == WRAP,
+                                               .scale = (normalized ? sizes[axis] : 1.f) * WHOLE,
+                                               .reach = mode == CLAMP ? UINT32_MAX : sizes[axis] - 1 - linear,
+                                               .last = sizes[axis] - 1};
+    }
+    descriptor->flags |= COMMON_1D << (descriptor->dimensions - 1);
+}
+
 static CUresult apply_sampler(const CUDA_TEXTURE_DESC *sampler, struct descriptor *descriptor) {
     REQUIRE(!(sampler->flags & ~SAMPLER_FLAGS) && (unsigned)sampler->filterMode <= CU_TR_FILTER_MODE_LINEAR &&
             (unsigned)sampler->mipmapFilterMode <= CU_TR_FILTER_MODE_LINEAR);
@@ -121,6 +142,7 @@ static CUresult apply_sampler(const CUDA_TEXTURE_DESC *sampler, struct descripto
     descriptor->min_level = sampler->minMipmapLevelClamp;
     descriptor->max_level = sampler->maxMipmapLevelClamp;
     memcpy(descriptor->border, sampler->borderColor, sizeof descriptor->border);
+    describe_axes(descriptor);
     return CUDA_SUCCESS;
 }
 

@@ -12,6 +12,7 @@ from redwarp.recompile.emit.rules.registry import Step, lowers
 COLOUR = "<4 x i32>"
 COORDINATE_COUNTS = {"1d": 1, "2d": 2, "3d": 3, "cube": 3}
 CUBE = 0  # passed in place of the number of dimensions
+MOST_FETCHES_IN_PLACE = 8  # More would take LLVM long, so they share one copy.
 EDGES = {"trap": 0, "clamp": 1, "zero": 2}
 
 
@@ -88,6 +89,14 @@ def fetch(step: Step, place: Place, offset: list[Value], level: Value) -> Value:
     return step.frame.library_call("textures", COLOUR, "fetch", place.image, place.layer, at, level)
 
 
+def sampler_for(step: Step, mipmap: str, place: Place) -> str:
+    if mipmap != "base" or "cube" in step["geometry"]:
+        return f"sample_{mipmap}"
+    return f"sample_{len(place.coordinates)}d" + "_in_place" * (
+        step.frame.unit.fetches <= MOST_FETCHES_IN_PLACE
+    )
+
+
 @lowers("tex")
 def read_texture(step: Step, d: Operand, at: Operand, *rest: Operand) -> None:
     mipmap, kind = step["mipmap"] or "base", step["ctype"]
@@ -98,7 +107,7 @@ def read_texture(step: Step, d: Operand, at: Operand, *rest: Operand) -> None:
         details = [step.frame.read(rest[0], kind)] if mipmap == "level" else []
     offset = offset_of(step, rest[len(details) :])
     if kind == "f32":
-        colour = sample(step, f"sample_{mipmap}", place, offset, *details)
+        colour = sample(step, sampler_for(step, mipmap, place), place, offset, *details)
     else:
         colour = fetch(step, place, offset, details[0] if mipmap == "level" else place.layer.like(0))
     write_colour(step, d, colour)
