@@ -86,6 +86,10 @@ def lu_of_a_wide_range(letter):
     large = 2.0 ** (np.finfo(kind.dtype).maxexp * 3 // 4)
     getrf(Solver(), a := matrix(kind, np.array([[1, large], [0, 1 / large]])), pivots, False)
     np.testing.assert_array_equal(result(a), a.values)
+    for scale in (large, 1 / large, 2.0 ** (np.finfo(kind.dtype).maxexp - 5)):
+        values, pivots = regular(kind, 7), integers(7)
+        getrf(Solver(), a := matrix(kind, scale * values), pivots, False)
+        assert_lu(kind, np.tril(result(a), -1) + np.triu(result(a)) / scale, pivots.read()[:-1], values)
 
 
 def lu_solve(letter):
