@@ -34,6 +34,8 @@ class Program:
     barrier_bytes: int = 0  # of the LDS
     watched: frozenset[Effect] = frozenset()  # such instructions record the lanes that they miss
     flushes_denormals: bool = False
+    may_defer_copies: bool = True
+    has_deferred_copies: bool = False
     needs: Needs = field(default_factory=lambda: Needs(0))
 
     @property

@@ -1,7 +1,7 @@
 """The recompiler's entry points: one kernel of a module to IR, assembly or a code object."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -15,15 +15,17 @@ from redwarp.recompile.emit.lower import lower
 from redwarp.recompile.emit.unit import Unit
 from redwarp.recompile.frontend.gather import gather
 from redwarp.recompile.llvm import toolchain
-from redwarp.recompile.llvm.code_object import read_resources
+from redwarp.recompile.llvm.code_object import count_spills, read_resources
 from redwarp.recompile.passes.barriers import arrange_barriers
 from redwarp.recompile.passes.contraction import round_shared_products
+from redwarp.recompile.passes.copies import defer_copies
 from redwarp.recompile.passes.exits import expose_exits
 from redwarp.recompile.passes.float_mode import choose_float_mode
 from redwarp.recompile.passes.general_form import use_general_form
 from redwarp.recompile.passes.inline import inline_waiting_functions
 from redwarp.recompile.passes.matrix.rewrite import use_matrix_unit
 from redwarp.recompile.passes.reconvergence import arrange_reconvergence
+from redwarp.recompile.passes.scans import use_scans
 from redwarp.recompile.program import blaming
 from redwarp.recompile.targets import Target
 
@@ -35,6 +37,8 @@ PASSES = (
     arrange_reconvergence,
     round_shared_products,
     use_matrix_unit,
+    defer_copies,
+    use_scans,
     choose_float_mode,
 )
 PLAIN = Variant(0)
@@ -61,9 +65,16 @@ def collector_paused() -> Iterator[None]:
 
 @collector_paused()
 def translate(
-    module: Module, kernel: str, target: Target, variant: Variant, block: Block = None
+    module: Module,
+    kernel: str,
+    target: Target,
+    variant: Variant,
+    block: Block = None,
+    *,
+    defers_copies: bool = True,
 ) -> tuple[Unit, str]:
     program = gather(module, kernel, target, variant)
+    program.may_defer_copies = defers_copies
     if block:
         program.directives = {**program.directives, "reqntid": block}
     debug.after("gather", program)
@@ -99,20 +110,32 @@ def emit_llvm(
     return translate(module, kernel, target, variant, block)[1]
 
 
+def build(
+    finish: Callable[..., bytes], module: Module, kernel: str, target: Target, variant: Variant, block: Block
+) -> tuple[Unit, bytes]:
+    """Copies that are on their way take registers, which must not cost a spill."""
+    attempts: list[tuple[Unit, bytes]] = []
+    for defers_copies in (True, False):
+        unit, ir = translate(module, kernel, target, variant, block, defers_copies=defers_copies)
+        built = finish(ir, target, frozenset(unit.library), unit.program.is_tuned, unit.stack)
+        if not attempts and not (unit.program.has_deferred_copies and count_spills(built)):
+            return unit, built
+        attempts.append((unit, built))
+    return min(attempts, key=lambda attempt: count_spills(attempt[1]))
+
+
 def emit_assembly(
     module: Module, kernel: str, target: Target, variant: Variant = PLAIN, block: Block = None
 ) -> str:
-    unit, ir = translate(module, kernel, target, variant, block)
-    return toolchain.to_assembly(ir, target, frozenset(unit.library), unit.program.is_tuned, unit.stack)
+    return build(lambda *work: toolchain.to_assembly(*work).encode(), module, kernel, target, variant, block)[
+        1
+    ].decode()
 
 
 def compile_kernel(
     module: Module, kernel: str, target: Target, variant: Variant = PLAIN, block: Block = None
 ) -> CompiledKernel:
-    unit, ir = translate(module, kernel, target, variant, block)
-    code_object = toolchain.to_code_object(
-        ir, target, frozenset(unit.library), unit.program.is_tuned, unit.stack
-    )
+    unit, code_object = build(toolchain.to_code_object, module, kernel, target, variant, block)
     resources = read_resources(code_object, kernel)
     x, y, z = unit.program.block or (0, 0, 0)
     # Without a bound LLVM plans for 1,024 threads, which leaves each fewer registers than it could have.

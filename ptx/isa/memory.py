@@ -107,8 +107,8 @@ FORMS = [
         "[to]:dspace, [a], #size, ~part?",
         does="reads writes",
     ),
-    pure("cp.async.group", "cp async step=commit_group|wait_all"),
-    pure("cp.async.group", "cp async step=wait_group", "#pending"),
+    form("cp.async.group", "cp async step=commit_group|wait_all", does="writes"),
+    form("cp.async.group", "cp async step=wait_group", "#pending", does="writes"),
     # Hints to NVIDIA's caches, which change no result
     pure("cache_hint", "prefetch space=global|local? level=L1|L2", "[a]"),
     pure("cache_hint", "prefetch space=global? level=L2::evict_last|L2::evict_normal", "[a]"),

@@ -37,6 +37,7 @@ from redwarp.recompile.emit.unit import Unit
 # Every function is passed the trailer, and these words of its thread.
 THREAD_STATE = {"missed": 0, "exited": 4, "stack": 8, "stack_end": 12}
 RETURN_LABEL = "return"
+MOST_WORDS_IN_REGISTERS = 32
 
 
 class Frame:
@@ -157,6 +158,9 @@ class Frame:
                 return self.stack_pointer(base, traced).offset(operand.offset)
             # LLVM keeps an array in registers only if it sees the index of an element.
             index = (self.values[base].as_integer().resize(32) + operand.offset).apply("ashr", 2)
+            # The clamp changes no valid index, and keeps LLVM from turning it back into bytes.
+            if (words := -(-self.variables[traced.variable].size // 4)) <= MOST_WORDS_IN_REGISTERS:
+                index = self.ir.intrinsic("umin", index, words - 1)
             return self.ir.emit(PRIVATE, f"getelementptr i32, {self.spaces.stack[traced.variable]}, {index}")
         span = self.unit.window.ranges.of(base) if self.unit.window and space == "shared" else None
         return self.spaces.pointer(space, self.register_value(base).as_integer(), operand.offset, span)

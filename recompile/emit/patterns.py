@@ -15,6 +15,8 @@ from redwarp.recompile.targets import WARP_SIZE, Has
 
 ROW = 16
 ALL_ROWS = ALL_BANKS = 0xF
+UPPER_ROWS = 0xA  # of each warp
+OWN_LANE, ROW_SHIFT_RIGHT, END_OF_ROW_BEFORE = 0xE4, 0x110, 0x142
 # For each lane of a warp, the lane that it reads, or None if its result does not matter.
 Pattern = tuple[int | None, ...]
 
@@ -30,7 +32,7 @@ def dpp_controls(has_row_permutes: bool) -> Iterator[tuple[int, Callable[[int], 
         yield quad, functools.partial(lambda quad, place: place & 12 | quad >> 2 * (place & 3) & 3, quad)
     by_amount: dict[int, Callable[[int, int], int]] = {
         0x100: lambda amount, place: place + amount,
-        0x110: lambda amount, place: place - amount,
+        ROW_SHIFT_RIGHT: lambda amount, place: place - amount,
         0x120: lambda amount, place: (place - amount) % ROW,
     }
     if has_row_permutes:
@@ -92,6 +94,24 @@ def read_pattern(frame: Frame, word: Value, sources: Sequence[int | None]) -> Va
         fetch_inactive = [ir.constant("i1", 0)] if move.intrinsic.startswith("permlane") else []
         arguments = [Value(ir, "i32", "poison"), *arguments, *fetch_inactive, ir.constant("i1", 1)]
     return ir.call("i32", f"llvm.amdgcn.{move.intrinsic}", *arguments).bitcast(word.type)
+
+
+def prefix_sum(frame: Frame, word: Value) -> Value:
+    """The sum of a 32-bit integer over the warp's lanes up to this one: along each row, and then across."""
+    ir = frame.ir
+
+    def or_zero(source: Value, control: int, rows: int) -> Value:
+        settings = (ir.constant("i32", setting) for setting in (control, rows, ALL_BANKS))
+        zero, zeroes_beyond_row = source.like(0), ir.constant("i1", rows == ALL_ROWS)
+        return ir.call("i32", "llvm.amdgcn.update.dpp.i32", zero, source, *settings, zeroes_beyond_row)
+
+    for distance in (1, 2, 4, 8):
+        word += or_zero(word, ROW_SHIFT_RIGHT + distance, ALL_ROWS)
+    if Has.ROW_PERMUTES not in frame.unit.target.has:
+        return word + or_zero(word, END_OF_ROW_BEFORE, UPPER_ROWS)
+    lower_row = read_pattern(frame, word, [None] * ROW + [ROW - 1] * ROW)
+    assert lower_row
+    return word + or_zero(lower_row, OWN_LANE, UPPER_ROWS)
 
 
 def shuffle_source(mode: str, lane: int, b: int, c: int) -> int | None:

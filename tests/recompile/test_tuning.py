@@ -163,3 +163,19 @@ def test_a_load_does_not_sink_past_a_barrier_to_where_it_is_used():
         ld.shared.u32 r, [own+4]; bar.sync 0;
         setp.eq.u32 p, s, 0; @p bra done; st.global.u32 [d+8], r; done: st.shared.u32 [own], s;"""
     assert "ds_load" in assembly(body).split("s_barrier")[1]
+
+
+def scan_of(word, own="%r1"):
+    steps = f"shfl.sync.up.b32 {own}|%p1, {word}, {{}}, 0, -1;"
+    steps += f"@%p1 add.s32 {own}, {own}, {word}; mov.b32 {word}, {own};"
+    return "".join(steps.format(1 << step) for step in range(5))
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx1100"])
+def test_a_warps_scan_is_dpp_and_right_in_a_partial_warp_too(target):
+    work = f".reg .pred %p1; mov.u32 s, %tid.x; add.u32 r, r, s; {scan_of('r', 's')}"
+    assert "ds_" not in assembly(on_a_word(work), find_target(target))
+    numbers = [u32(0x9E3779B9 * thread) for thread in range(84)]
+    with open_gpu(f"soft:{target}") as gpu:
+        [sums] = Runner(gpu)(f"{scan_of('%a')} emit %a;", a=numbers)
+    assert sums == [u32(sum(numbers[thread // 32 * 32 : thread + 1])) for thread in range(84)]

@@ -28,6 +28,11 @@ def parameter(step: Step, destination: Operand, index: int) -> None:
     convention.give(step.frame, destination, step.frame.arguments[index])
 
 
+@lowers("unread")
+def unread(step: Step, destination: Register) -> None:
+    step.frame.values[destination] = Value(step.ir, LLVM_TYPES[destination.type], "poison")
+
+
 @lowers("undefined")
 def undefined(step: Step, destination: Register) -> None:
     """Not LLVM's `undef`, on which a branch would erase the kernel."""

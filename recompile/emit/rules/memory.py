@@ -186,38 +186,40 @@ def proxy_fence(step: Step) -> None:
     step.frame.lanes.keep_together()
 
 
-@lowers("cp.async")
-def copy_asynchronously(
-    step: Step, target: Value, source: Value, size: int, part: Operand | None = None
-) -> None:
-    """Copies at once, which is one of the orders that PTX allows."""
+@lowers("cp.async.fetch")
+def fetch(step: Step, source: Value, size: int, part: Operand | None = None) -> list[Value]:
     if size not in (4, 8, 16):
         raise Malformed("cp.async copies 4, 8 or 16 bytes")
     ir, kind = step.ir, vector_of(size // 4, "i32")
     if part is None:
-        target.store(read(step, source, kind))
-        return
+        return read(step, source, kind).elements()
     if isinstance(part, Register) and part.type == "pred":
         wanted = step.frame.read(part, "pred").select(ir.constant("i32", 0), size)
     else:
         wanted = step.frame.read(part, "u32")
     # Nothing past the wanted bytes is read: at the edge of a tile they are out of bounds.
     whole = Cell(ir.from_bits(kind, 0))
+    with ir.when((wanted - 1).compare("ult", size - 1)):
+        left = Cell(wanted)
+        again = ir.loop_start()
+        left.set(index := left.get() - 1)
+        byte = read(step, source.offset(index), "i8").resize(8 * size)
+        whole.set((whole.get().as_integer() << 8 | byte).bitcast(kind))
+        ir.branch(index.compare("ne", 0), again)
     with ir.when(wanted.compare("uge", size)):
         whole.set(read(step, source, kind))
-    target.store(whole.get())
-    with ir.when((wanted - 1).compare("ult", size - 1)):
-        done = Cell(ir.constant("i32", 0))
-        again = ir.loop_start()
-        index = done.get()
-        target.offset(index).store(read(step, source.offset(index), "i8"))
-        done.set(index + 1)
-        ir.branch((index + 1).compare("ult", wanted), again)
+    return whole.get().elements()
+
+
+@lowers("cp.async")
+def copy_at_once(step: Step, target: Value, source: Value, size: int, part: Operand | None = None) -> None:
+    """That is one of the orders that PTX allows. passes/copies.py has split those that can overlap work."""
+    target.store(step.ir.vector(fetch(step, source, size, part)))
 
 
 @lowers("cp.async.group")
 def wait_for_copies(step: Step, pending: int = 0) -> None:
-    """Every copy is complete as soon as it is issued."""
+    """Each copy has been stored before its wait."""
 
 
 @lowers("cache_hint")

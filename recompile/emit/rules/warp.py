@@ -6,7 +6,7 @@ passes/reconvergence.py has brought together the lanes that a mask names, so tho
 from redwarp.recompile.abi import StopReason
 from redwarp.recompile.analysis.waves import is_paired
 from redwarp.recompile.emit.builder import Cell, Value
-from redwarp.recompile.emit.patterns import read_pattern, shuffle_by_pattern
+from redwarp.recompile.emit.patterns import prefix_sum, read_pattern, shuffle_by_pattern
 from redwarp.recompile.emit.rules.control import stop_wave
 from redwarp.recompile.emit.rules.registry import Step, lowers
 from redwarp.recompile.passes.schedule import WHOLE_WAVE
@@ -66,16 +66,15 @@ def reduce(step: Step, a: Value, mask: Value) -> Value:
             else first.apply(update, second)
         )
 
-    total, active = Cell(a), lanes.active()
-    whole_warp = lanes.ballot(mask.compare("eq", -1)).compare("eq", -1)
-    with ir.when(whole_warp):
-        partial = a
-        for distance in (1, 2, 4, 8, WARP_SIZE // 2):
-            other = read_pattern(step.frame, partial, [lane ^ distance for lane in range(WARP_SIZE)])
-            assert other, "a swizzle can do any butterfly"
-            partial = combine(partial, other)
-        total.set(partial)
-    with ir.when(~whole_warp):
+    # The butterfly serves a whole warp. It costs less to do it in vain than to branch around it.
+    partial = a
+    for distance in (1, 2, 4, 8, WARP_SIZE // 2):
+        other = read_pattern(step.frame, partial, [lane ^ distance for lane in range(WARP_SIZE)])
+        assert other, "a swizzle can do any butterfly"
+        partial = combine(partial, other)
+    total, active = Cell(partial), lanes.active()
+    with ir.when(lanes.ballot(mask.compare("eq", -1)).compare("ne", -1)):
+        total.set(a)
         remaining = Cell(active)
         again = ir.loop_start()
         lane = lanes.lowest(remaining.get())
@@ -84,6 +83,11 @@ def reduce(step: Step, a: Value, mask: Value) -> Value:
         remaining.set(remaining.get() & (remaining.get() - 1))
         ir.branch(remaining.get().compare("ne", 0), again)
     return total.get()
+
+
+@lowers("scan")
+def scan(step: Step, a: Value) -> Value:
+    return prefix_sum(step.frame, a)
 
 
 @lowers("elect")

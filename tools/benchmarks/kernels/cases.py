@@ -288,3 +288,94 @@ def attention(random: Generator, scale: int) -> Case:
     queries, (keys, values) = normal(random, scale * THREADS, 32), normal(random, 2, 128, 32)
     expected = shares(queries @ keys.T / math.sqrt(32)) @ values
     return Case([int32(128), queries, keys, values, room(queries)], expected, (scale, 1))
+
+
+@kernel
+def gemm_mma(random: Generator, scale: int) -> Case:
+    a, b = (random.integers(-3, 4, (rows, 512)).astype(np.float16) for rows in (64 * scale, 256))
+    product = a.astype(float32) @ b.astype(float32).T
+    return Case([*sizes(256, 512), a, b, room(product)], product, (2, scale), tolerance=0)
+
+
+@kernel
+def gemm_async(random: Generator, scale: int) -> Case:
+    return gemm_mma(random, scale)
+
+
+@kernel
+def density_f64(random: Generator, scale: int) -> Case:
+    points, (centres, variances) = random.random(scale * THREADS), random.uniform(0.1, 1, (2, 32))
+    expected = (np.exp(-((points[:, None] - centres) ** 2) / variances) / np.sqrt(variances)).sum(1)
+    arguments = [int32(32), centres, variances, points, room(points, float64)]
+    return Case(arguments, expected, (scale, 1), tolerance=1e-13)
+
+
+@kernel
+def big_product(random: Generator, scale: int) -> Case:
+    rounds, (factors, numbers) = 8, random.integers(0, 1 << 32, (2, scale * THREADS, 8), uint32)
+    x, y = (np.array([int.from_bytes(row, "little") for row in each], object) for each in (numbers, factors))
+    for _ in range(rounds):
+        x = x * y % 2**256 ^ x * y >> 256
+    expected = np.frombuffer(b"".join(number.to_bytes(32, "little") for number in x), uint32)
+    return Case([int32(rounds), factors, numbers], expected, (scale, 1))
+
+
+@kernel
+def deposit(random: Generator, scale: int) -> Case:
+    width, particles = 64, random.uniform(1, 62, (16 * scale * THREADS, 4)).astype(float32)
+    parts, corners = np.modf(particles[:, :2].T.astype(float64))
+    (x, y), expected = corners.astype(int), np.zeros((width, width))
+    for right, down in np.ndindex(2, 2):
+        weights = abs(1 - right - parts[0]) * abs(1 - down - parts[1])
+        np.add.at(expected, (y + down, x + right), particles[:, 3] * weights)
+    return Case([*sizes(len(particles), width), particles, room(expected)], expected, (2 * scale, 1))
+
+
+@kernel
+def block_scan(random: Generator, scale: int) -> Case:
+    rows = random.integers(-999, 999, (2 * scale, 8 * 4 * THREADS), int32)
+    return Case([int32(8), rows], rows.cumsum(1), (2 * scale, 1))
+
+
+@kernel
+def block_reduce(random: Generator, scale: int) -> Case:
+    tiles = random.integers(-999, 999, (16 * scale, 4 * THREADS), int32)
+    return Case([int32(len(tiles)), tiles, room(tiles[:, 0], int32)], tiles.sum(1), (2 * scale, 1))
+
+
+@kernel
+def path_trace(random: Generator, scale: int) -> Case:
+    """Every scale has the same rays, since among many a few would graze a sphere, where rounding decides."""
+    spheres = np.float32([[x, y, 6 + (x + y) % 3, 0.9] for x in range(-3, 4, 2) for y in range(-3, 4, 2)])
+    rays = np.column_stack([random.uniform(-0.5, 0.5, (2 * THREADS, 2)), np.ones(2 * THREADS)])
+    rays = (rays / np.linalg.norm(rays, axis=1, keepdims=True)).astype(float32)
+    bounces, centres, radii = 3, spheres[:, :3], spheres[:, 3]
+    way, start, share, light = (
+        rays.astype(float64),
+        room(rays, float64),
+        np.ones(len(rays)),
+        np.zeros(len(rays)),
+    )
+    for _ in range(bounces):
+        towards = centres - start[:, None]
+        along = np.einsum("rsi,ri->rs", towards, way)
+        inside = along**2 - (towards**2).sum(2) + radii**2
+        distances = along - np.sqrt(inside.clip(0))
+        distances[(inside <= 0) | (distances <= 0.01)] = np.inf
+        hit, escapes = distances.argmin(1), np.isinf(distances.min(1))
+        start += np.where(escapes, 0, distances.min(1))[:, None] * way
+        normals = (start - centres[hit]) / radii[hit, None]
+        facing = np.where(escapes, 0, -(normals * way).sum(1))
+        light += share * np.where(escapes, 1 + way[:, 1], 0.2 * facing)
+        way += 2 * facing[:, None] * normals
+        share *= 0.7 * facing
+    padded, expected = np.tile(np.pad(rays, ((0, 0), (0, 1))), (scale, 1)), np.tile(light, scale)
+    arguments = [*sizes(len(spheres), bounces), spheres, padded, room(expected)]
+    return Case(arguments, expected, (2 * scale, 1), tolerance=5e-3)
+
+
+@kernel
+def nearest_neighbours(random: Generator, scale: int) -> Case:
+    others, points = normal(random, 64), normal(random, scale * THREADS)
+    expected = np.sort(abs(points[:, None] - others))[:, :8]
+    return Case([int32(len(others)), others, points, room(expected)], expected, (scale, 1))

@@ -10,11 +10,14 @@ def add_or_subtract(step: Step, a: Value, b: Value) -> Value:
 
 
 def product(step: Step, a: Value, b: Value) -> Value:
-    if step["half"] == "lo":
+    # In a chain the high half is mostly wanted too, and one 64-bit multiplication gives both.
+    if step["half"] == "lo" and (step.op.operation != "mad.carry" or a.bits > 32):
         return step.frame.launch.bounded(a * b, a, b)
     bits = a.bits
     whole = a.resize(2 * bits, step.signed) * b.resize(2 * bits, step.signed)
-    return step.frame.launch.bounded(whole, a, b) if step["half"] == "wide" else whole.field(bits, bits)
+    if step["half"] == "wide":
+        return step.frame.launch.bounded(whole, a, b)
+    return whole.field(bits if step["half"] == "hi" else 0, bits)
 
 
 def plus(step: Step, a: Value, b: Value | None) -> Value:

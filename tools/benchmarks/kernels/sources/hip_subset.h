@@ -48,6 +48,9 @@ FROM_LIBRARY(tanh)
 FROM_LIBRARY(erf)
 FROM_LIBRARY(cospi)
 FROM_LIBRARY(sinpi)
+LIBRARY double __ocml_exp_f64(double);
+HIP_INLINE double exp(double x) { return __ocml_exp_f64(x); }
+HIP_INLINE double sqrt(double x) { return __builtin_sqrt(x); }
 HIP_INLINE float fmaxf(float a, float b) { return __builtin_fmaxf(a, b); }
 HIP_INLINE float __expf(float x) { return __builtin_amdgcn_exp2f(1.44269504f * x); }
 HIP_INLINE int min(int a, int b) { return a < b ? a : b; }

@@ -30,6 +30,14 @@ __device__ inline Half2 fma_halves(Half2 a, Half2 b, Half2 c) { return __builtin
 __device__ inline float low_half(Half2 a) { return a.x; }
 __device__ inline float high_half(Half2 a) { return a.y; }
 
+__device__ inline float dot_halves(Half2 a, Half2 b, float c) {
+#if __has_builtin(__builtin_amdgcn_fdot2)
+    return __builtin_amdgcn_fdot2(a, b, c, false);
+#else
+    return c + float(a.x) * float(b.x) + float(a.y) * float(b.y);
+#endif
+}
+
 __device__ inline int dot_bytes(int a, int b, int c) {
 #if __has_builtin(__builtin_amdgcn_sudot4)
     return __builtin_amdgcn_sudot4(true, a, true, b, c, false);
