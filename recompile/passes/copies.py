@@ -5,7 +5,7 @@ loop, to the last place that every path reaches before a wait for it, or before 
 """
 
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from redwarp.ir.code import Block, Op, Routine, Value, constant
 from redwarp.ir.kinds import Kind, internal
 from redwarp.ir.ssa import Liveness, rewiring
 from redwarp.ptx.isa.form import Effect
-from redwarp.ptx.tree import TYPE_BITS, Address, Integer, Operand, Register, Vector
+from redwarp.ptx.tree import Address, Integer, Operand, Register, Vector
 from redwarp.recompile.analysis.waves import max_work_items
 from redwarp.recompile.program import Program
 
@@ -21,6 +21,8 @@ FETCH = internal("cp.async.fetch", "d:b32*, [a]:global, #size, ~part?", does="re
 UNREAD = internal("unread", "~d", does="")  # a value that is written before any path reads it
 TELLING: frozenset[Effect] = frozenset(("writes", "observes", "fences", "orders", "sleeps", "calls"))
 SIMDS, MOST_REGISTERS = 4, 256
+# About what LLVM ends up with for each value that is live between blocks.
+REGISTERS_PER_VALUE = 2
 
 
 class Place(NamedTuple):
@@ -84,26 +86,22 @@ def register_limit(program: Program) -> int:
 
 
 def plan(routine: Routine, limit: int) -> dict[Place, list[tuple[Block, Op]]]:
-    """The copies to store at each place. They go together, since a wait for one is a wait for all before."""
+    """The copies to store at each place. All or none: a wait for one load is a wait for all before it."""
     walk, liveness, order = Walk(routine), Liveness(routine), routine.graph.order
     groups: dict[Place, list[tuple[Block, Op]]] = defaultdict(list)
+    held = Counter[Block]()
     for block in routine.blocks:
         for index, op in enumerate(block.ops):
             if is_copy(op) and (place := walk.furthest(Place(block, index + 1))):
                 groups[place].append((block, op))
-    held: dict[Block, int] = defaultdict(int)
-    for place, copies in list(groups.items()):
-        span = routine.blocks[order[copies[0][0]] : order[place.block] + 1]
-        words = sum(words_of(copy) for _, copy in copies)
-        # Half of a 64-bit value is mostly the same in all lanes, and so is in no vector register.
-        live = (
-            held[block] + sum(TYPE_BITS[value.type] > 1 for value in liveness.at(block)) for block in span
-        )
-        if max(live) + words > limit:
-            del groups[place]
-        else:
-            held.update({block: held[block] + words for block in span})
-    return groups
+                held.update(
+                    dict.fromkeys(routine.blocks[order[block] : order[place.block] + 1], words_of(op))
+                )
+
+    def registers(block: Block) -> int:
+        return held[block] + REGISTERS_PER_VALUE * sum(value.type != "pred" for value in liveness.at(block))
+
+    return groups if all(registers(block) <= limit for block in held) else {}
 
 
 @functools.cache

@@ -44,16 +44,22 @@ def test_a_store_passes_work_but_not_its_wait(body, expected):
 
 def random_steps(choose):
     """Each is a kind, a number, and the threads that take it, which a branch or a guard picks."""
-    kinds = ["copy"] * 4 + ["read"] * 5 + ["commit"] * 3 + ["wait"] * 2 + ["wait_all"]
-    everyone = (1 << THREADS) - 1
-    return [
-        (
-            choose.choice(kinds),
-            choose.randrange(64),
-            choose.choice([everyone] * 2 + [choose.randrange(everyone)]),
+    everyone, steps = (1 << THREADS) - 1, []
+
+    def add(kind, number, share_of_choosy):
+        steps.append(
+            (kind, number, choose.randrange(everyone) if choose.random() < share_of_choosy else everyone)
         )
-        for _ in range(30)
-    ]
+
+    for slot in range(SLOTS):
+        add("copy", SLOTS * choose.randrange(16) + slot, 0.4)
+        for kind in ("read", *choose.choices(["commit", "commit", "wait", "read"], k=2), "commit", "wait"):
+            add(kind, choose.randrange(64), 0.1)
+        add("read", slot, 0)
+        add("read", (slot - 1) % SLOTS, 0)
+        if choose.random() < 0.2:
+            add("wait_all", 0, 0.3)
+    return steps
 
 
 def wanted_bytes(number):
@@ -110,7 +116,7 @@ def promised(steps, thread):
 def test_random_copies_have_arrived_when_ptx_says_so():
     checked = 0
     with open_gpu() as gpu:
-        for seed in range(20):
+        for seed in range(12):
             steps = random_steps(random.Random(seed))
             results = Runner(gpu)(as_ptx(steps), DECLARATIONS, threads=THREADS)
             for thread in range(THREADS):

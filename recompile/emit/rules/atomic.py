@@ -1,5 +1,6 @@
 """Atomics and reductions."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -148,6 +149,11 @@ def add_single(step: Step, pointer: Value, value: Value) -> Value:
     tiny = numbers.magnitude(value).compare("olt", ABSORBS_DENORMALS)
     by_address = minds_host(step, pointer, "fadd")
 
+    suspect = tiny
+    if by_address:  # one comparison then serves both, since any with a NaN is unordered
+        bound = may_be_on_host(step, pointer).select(value.like(math.nan), ABSORBS_DENORMALS)
+        suspect = numbers.magnitude(value).compare("ult", bound)
+
     def is_special() -> Value:
         found = tiny | in_host_map(step, pointer) if by_address else tiny
         return found & ~step.frame.spaces.shared.holds(pointer) if pointer.type == FLAT else found
@@ -157,7 +163,7 @@ def add_single(step: Step, pointer: Value, value: Value) -> Value:
 
     return seldom(
         step,
-        tiny | may_be_on_host(step, pointer) if by_address else tiny,
+        suspect,
         is_special,
         partial(by_retrying, step, pointer, "float", flushing),
         partial(read_modify_write, step, pointer, "fadd", value, note=ANY_DENORMALS),
