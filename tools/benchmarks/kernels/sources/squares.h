@@ -83,7 +83,7 @@ struct Square {
             Line line = *(const Line *)&a[row(i) * PITCH];
 #pragma unroll
             for (int k = 0; k < 16; k += 2)
-                sums[i] = dot_halves({line[k], line[k + 1]}, {column[k], column[k + 1]}, sums[i]);
+                sums[i] = dot_halves(Half2{line[k], line[k + 1]}, Half2{column[k], column[k + 1]}, sums[i]);
         }
     }
 #endif
