@@ -6,7 +6,7 @@
 #include "../device/device.h"
 
 enum { LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
-enum { REMEMBERED_LAUNCHES = 256 };
+enum { REMEMBERED_LAUNCHES = 256, SUSPECTS = 3 };
 
 // What a context provides to its kernels. device_runtime.c allocates each part when one first needs it.
 struct device_runtime {

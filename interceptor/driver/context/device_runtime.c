@@ -8,8 +8,6 @@
 // Records hold their format strings, which CUDA's do not, so the same limit needs more room.
 enum { MESSAGE_ROOM_FACTOR = 8 };
 
-enum { SUSPECTS = 3 };
-
 static CUresult allocate_with(struct device *device, CUdeviceptr *address, const void *data, size_t size) {
     CUdeviceptr fresh;
     TRY(HIP(Malloc, &fresh, size));

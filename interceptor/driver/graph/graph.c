@@ -85,6 +85,7 @@ CUresult node_set_operation(struct node *node, const struct operation *operation
     operation_release(&old);
     free(node->plan);
     node->plan = NULL;
+    node->graph->is_as_recorded = false;
     return CUDA_SUCCESS;
 }
 

@@ -37,6 +37,7 @@ struct graph {
     bool reuses_memory;     // So its edges must stay.
     bool is_owned;          // By a node or an executable graph, so the program may not destroy it.
     bool is_capturing;
+    bool is_as_recorded;  // No node has changed since replay.c looked.
     struct holdings holdings;
 };
 

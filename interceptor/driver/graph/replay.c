@@ -6,6 +6,7 @@
 
 // HIP's graph costs much to make, so a graph that the program keeps changing does not get one.
 enum { FEWEST_NODES = 4, LAUNCHES_UNCHANGED = 2 };
+enum { MOST_UNCOUNTED = 64 };
 
 static struct retired {
     struct hip_executable *hip;
@@ -141,12 +142,33 @@ void replay_prepare(struct replay *replay, struct graph *graph) {
 }
 
 bool replay_is_ready(struct replay *replay, struct graph *graph, struct context *context, hipEvent_t *done) {
-    return provide_hips_graph(replay, graph, context, done, LAUNCHES_UNCHANGED);
+    if (replay->is_quiet && graph->is_as_recorded && replay->generation == generations.plans) {
+        if (replay->uncounted < MOST_UNCOUNTED && TAILQ_FIRST(&graph->nodes)->plan->context == context)
+            return true;
+        FOR_EACH_NODE(node, graph)
+            if (*node->plan->blocks_left > 0)
+                *node->plan->blocks_left -= MIN(node->plan->blocks, INT32_MAX) * replay->uncounted;
+    }
+    replay->is_quiet = false;
+    replay->uncounted = 0;
+    replay->generation = generations.plans;
+    return graph->is_as_recorded = provide_hips_graph(replay, graph, context, done, LAUNCHES_UNCHANGED);
 }
 
-CUresult replay_launch(const struct replay *replay, struct graph *graph, struct stream *stream) {
+CUresult replay_launch(struct replay *replay, struct graph *graph, struct stream *stream) {
     device_runtime_print_messages(&stream->context->runtime);
-    FOR_EACH_NODE(node, graph)
-        count_launch(node->plan);
+    if (replay->is_quiet) {
+        replay->uncounted++;
+        // A fault names the last few.
+        for (size_t position = graph->node_count - SUSPECTS; position < graph->node_count; position++)
+            kernel_number_launch(graph->order[position]->plan->kernel, &stream->context->runtime);
+    } else {
+        replay->is_quiet = true;
+        for (size_t position = 0; position < graph->node_count; position++) {
+            struct launch_plan *plan = graph->order[position]->plan;
+            count_launch(plan);
+            replay->is_quiet &= plan->kernel->launches.unwanted;
+        }
+    }
     return HIP(GraphLaunch, replay->hip, stream->hip);
 }

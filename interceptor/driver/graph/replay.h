@@ -7,6 +7,10 @@
 struct replay {
     struct hip_executable *hip;
     bool is_refused;  // By HIP.
+    // While no launch is reported, the nodes are looked at only now and then.
+    bool is_quiet;
+    uint64_t generation;
+    unsigned uncounted;
 };
 
 // What it cannot prepare is left to the launch, which reports why.
@@ -17,7 +21,7 @@ CUresult replay_node(struct node *node, struct stream *stream);
 
 // Whether HIP's graph can run this one now. If it is made anew, the old one is retired with `*done`.
 bool replay_is_ready(struct replay *replay, struct graph *graph, struct context *context, hipEvent_t *done);
-CUresult replay_launch(const struct replay *replay, struct graph *graph, struct stream *stream);
+CUresult replay_launch(struct replay *replay, struct graph *graph, struct stream *stream);
 
 // HIP's graph is destroyed once the event, which follows its last launch, has happened. It takes the event.
 void replay_retire(struct replay *replay, hipEvent_t *done);

@@ -37,6 +37,17 @@ def test_case(name, tmp_path):
     CaseRunner(tmp_path).run(name).assert_passed()
 
 
+@pytest.mark.skipif(GPU == "nvidia", reason="the reports are redwarp's")
+def test_a_chain_of_launches_that_nobody_reports(tmp_path):
+    """On ROCm 7 its replays then skip the nodes."""
+    runner = CaseRunner(tmp_path)
+    del runner.environment["REDWARP_EVENTS"]
+    runner.run("a_chain_of_launches_follows_each_change_between_its_replays").assert_passed()
+    stopped = runner.run("a_kernel_that_stops_in_a_chain_of_launches_fails_the_stream")
+    stopped.assert_passed()
+    assert "kernel give_up stopped" in stopped.stderr
+
+
 def sanitized_runner(sanitizer, folder):
     flag = f"-fsanitize={sanitizer}"
     inputs = [

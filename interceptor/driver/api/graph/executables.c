@@ -118,6 +118,7 @@ CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, uns
     struct node *node;
     TRY(find_switchable(handle, original, &node));
     node->disabled = !enabled;
+    node->graph->is_as_recorded = false;
     return CUDA_SUCCESS;
 }
 

@@ -960,3 +960,15 @@ CASE(a_chain_of_launches_follows_each_change_between_its_replays) {
   gate.open();
   CHECK(download(data, 1) == Ints{15 * 8 + 7});
 }
+
+CASE(a_kernel_that_stops_in_a_chain_of_launches_fails_the_stream) {
+  CUstream stream = new_stream();
+  CUfunction insist = kernel("insist"), give_up = kernel("give_up");
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (int node = 0; node < 6; node++)
+    OK(node == 1 ? launch(give_up, {}, stream) : launch(insist, {}, stream, 1));
+  CUgraph graph = GET(CUgraph, cuStreamEndCapture(stream, &out));
+  OK(cuGraphLaunch(GET(CUgraphExec, cuGraphInstantiate(&out, graph, 0)),
+                   stream));
+  FAILS(LAUNCH_FAILED, cuStreamSynchronize(stream));
+}
