@@ -29,7 +29,7 @@ class Place(NamedTuple):
     """Before this instruction of the block, or at its end."""
 
     block: Block
-    index: int
+    position: int
 
 
 def is_copy(op: Op) -> bool:
@@ -67,7 +67,7 @@ class Walk:
                 continue
             in_inner_loop = self.innermost.get(block) is not loop
             is_on_every_path = len(reached) == 1 and not in_inner_loop
-            for index in range(start.index if block is start.block else 0, len(block.ops)):
+            for index in range(start.position if block is start.block else 0, len(block.ops)):
                 if not self.may_pass(block.ops[index], in_inner_loop):
                     return Place(block, index) if is_on_every_path and has_passed_access else found
                 has_passed_access |= "reads" in block.ops[index].effects
@@ -154,8 +154,8 @@ def defer_copies(program: Program) -> None:
             issues |= {copy: stores.split(home, copy) for home, copy in copies}
             inserted[place] = stores.stores + stores.resets
             resets += (op.beside(op.kind, *op.operands) for op in stores.resets)
-        for place in sorted(inserted, key=lambda place: -place.index):
-            place.block.ops[place.index : place.index] = inserted[place]
+        for place in sorted(inserted, key=lambda place: -place.position):
+            place.block.ops[place.position : place.position] = inserted[place]
         for block in kernel.blocks:
             block.ops = [part for op in block.ops for part in issues.get(op, [op])]
         kernel.entry.ops[:0] = resets

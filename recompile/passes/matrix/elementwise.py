@@ -41,7 +41,7 @@ class Group(NamedTuple):
 
 
 def with_leaves(op: Op, results: list[Operand], sources: list[Operand]) -> Op:
-    written, read = dict(zip(op.writes, results, strict=True)), iter(sources)
+    written, read = dict[Operand, Operand](zip(op.writes, results, strict=True)), iter(sources)
     return op.changed(lambda _: next(read), lambda leaf: written.get(leaf, leaf))
 
 

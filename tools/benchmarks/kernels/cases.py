@@ -346,7 +346,9 @@ def block_reduce(random: Generator, scale: int) -> Case:
 @kernel
 def path_trace(random: Generator, scale: int) -> Case:
     """Every scale has the same rays, since among many a few would graze a sphere, where rounding decides."""
-    spheres = np.float32([[x, y, 6 + (x + y) % 3, 0.9] for x in range(-3, 4, 2) for y in range(-3, 4, 2)])
+    spheres = np.array(
+        [[x, y, 6 + (x + y) % 3, 0.9] for x in (-3, -1, 1, 3) for y in (-3, -1, 1, 3)], float32
+    )
     rays = np.column_stack([random.uniform(-0.5, 0.5, (2 * THREADS, 2)), np.ones(2 * THREADS)])
     rays = (rays / np.linalg.norm(rays, axis=1, keepdims=True)).astype(float32)
     bounces, centres, radii = 3, spheres[:, :3], spheres[:, 3]
