@@ -79,6 +79,25 @@ def test_only_atomics_on_the_hosts_memory_are_loops():
     }
 
 
+def test_memory_that_is_freed_in_a_streams_order_stays_the_hosts_for_the_work_before():
+    script = """
+        import threading
+        HOST_NUMA, PINNED = 3, 1
+        pool = cuda.get("MemGetDefaultMemPool", np.array([HOST_NUMA, 0], np.int32), PINNED)
+        cuda.MemPoolSetAccess(pool, np.array([1, 0, 3], np.int32), 1)
+        kept, gate = cuda.allocate(8), threading.Event()
+        address = cleared(cuda.get("MemAllocFromPoolAsync", 8, pool, 0))
+        launch("direct", address)
+        cuda.LaunchHostFunc(0, hold := ctypes.CFUNCTYPE(None)(gate.wait), 0)
+        launch("direct", address)
+        cuda.MemcpyAsync(kept, address, 8, 0)
+        cuda.MemFreeAsync(address, 0)
+        gate.set()
+        assert held(kept) == (3, 7)
+    """
+    assert run_script(script).report["launches_by_kernel"] == {"direct": 2}
+
+
 def test_managed_memory_follows_launches_prefetches_and_advice():
     script = """
         SIZE, HOST, NOWHERE, PREFERRED, PREFETCHED, PREFER = 1 << 20, -1, -2, 2, 4, 3

@@ -13,7 +13,7 @@ static CUresult upload(size_t first, size_t end) {
     struct context *context;
     LIST_FOREACH(context, &contexts, in_process) {
         CUdeviceptr copy = context->runtime.host_map;
-        if (copy && !context->sticky_error && !context->device->holds_fault)
+        if (copy && !context->sticky_error)
             result = device_write(context->device, copy + first, map + first, end - first) ?: result;
     }
     return result;

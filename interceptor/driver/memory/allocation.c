@@ -103,17 +103,21 @@ CUresult allocation_add(struct allocation description, struct allocation **added
     return CUDA_SUCCESS;
 }
 
-void allocation_remove(struct allocation *allocation) {
+static void forget(struct allocation *allocation) {
     tdelete(allocation, &tree, compare_ranges);
     if (is_pinned_range(allocation))
         pinned_ranges_remove(allocation->base);
-    if (is_window_on_host(allocation))
-        host_map_remove(allocation->base, allocation->size);
     if (allocation->owner == OWNER_PROGRAM)
         LIST_REMOVE(allocation, in_context);
     count_host_allocations(allocation, -1);
     free(allocation->advice);
     free(allocation);
+}
+
+void allocation_remove(struct allocation *allocation) {
+    if (is_window_on_host(allocation))
+        host_map_remove(allocation->base, allocation->size);
+    forget(allocation);
 }
 
 CUresult memory_release(enum memory_kind kind, CUdeviceptr base) {
@@ -132,9 +136,12 @@ CUresult allocation_release(const struct allocation *description) {
 CUresult allocation_free(struct allocation *allocation) {
     struct allocation old = *allocation;
     if (old.device_base != old.base)
-        allocation_remove(allocation_at(old.device_base));
-    allocation_remove(allocation);
-    return allocation_release(&old);
+        forget(allocation_at(old.device_base));
+    forget(allocation);
+    CUresult result = allocation_release(&old);
+    if (old.kind != MEMORY_DEVICE)  // Only now, since HIP has waited for the kernels of other devices too.
+        host_map_remove(old.device_base, old.size);
+    return result;
 }
 
 bool read_if_readable(void *to, const void *from, size_t size) {

@@ -1,6 +1,7 @@
 #include "pool.h"
 
 #include "../context/activity.h"
+#include "../context/host_map.h"
 
 struct pool_list pools;
 
@@ -70,6 +71,8 @@ void pool_free_blocks(struct blocks *blocks) {
         HIP_WAIT(EventSynchronize, block->freed);
         HIP(EventDestroy, block->freed);
         memory_release(block->kind, block->address);
+        if (block->kind != MEMORY_DEVICE)
+            host_map_remove(block->address, block->size);
     }
 }
 

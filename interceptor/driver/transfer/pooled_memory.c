@@ -1,5 +1,6 @@
 #include "pooled_memory.h"
 
+#include "../context/host_map.h"
 #include "../memory/allocator.h"
 
 enum { BLOCK_ALIGNMENT = 512 };
@@ -30,6 +31,9 @@ static CUresult add_spare(struct pool *pool, size_t size, struct block **result)
     CUresult error = pool->kind == MEMORY_DEVICE    ? device_allocate(pool->device, &block->address, size)
                      : pool->kind == MEMORY_MANAGED ? allocate_managed((void **)&block->address, size)
                                                     : allocate_coherent((void **)&block->address, size);
+    // The map keeps the block until HIP has it back, since work that is queued outlives an allocation.
+    if (!error && pool->kind != MEMORY_DEVICE && (error = host_map_add(block->address, size)))
+        memory_release(pool->kind, block->address);
     if (error) {
         HIP(EventDestroy, block->freed);
         return error;
