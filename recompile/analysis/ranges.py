@@ -82,8 +82,11 @@ class Ranges:
     def of(self, operand: Operand, steps: int = 0) -> Span | None:
         if isinstance(operand, Value):
             if operand not in self.known:
-                is_known = steps < MOST_STEPS and not operand.op.guard and len(operand.op.writes) == 1
-                self.known[operand] = self.result(operand.op, steps + 1) if is_known else None
+                op = operand.op
+                is_known = steps < MOST_STEPS and not op.guard and op.operands[0] is operand
+                span = self.result(op, steps + 1) if is_known else None
+                # Such bounds tell nothing, and products of them would grow without end.
+                self.known[operand] = span if span and max(-span.low, span.high) < 1 << 64 else None
             return self.known[operand]
         if isinstance(operand, Symbol):
             start = self.offsets.get(operand.name)
@@ -103,6 +106,8 @@ class Ranges:
             or not PLAIN_MODIFIERS.issuperset(modifiers)
             or len(leaves(op.sources)) > len(op.sources)
         ):
+            return None
+        if opcode == "cvt" and TYPE_BITS[op.writes[0].type] != TYPE_BITS[modifiers[0]]:
             return None
         found = [self.of(source, steps) for source in op.sources]
         if opcode == "and":

@@ -62,6 +62,7 @@ class Walk:
         """None if no other access would be passed."""
         first, loop = self.graph.order[start.block], self.innermost.get(start.block)
         self.commits, reached, found, has_passed_access = 0, {start.block}, None, False
+        passed: set[Block] = set()  # from their start to their end
         for block in self.graph.nodes[first:]:
             if block not in reached:
                 continue
@@ -73,10 +74,14 @@ class Walk:
                 has_passed_access |= "reads" in block.ops[index].effects
             if is_on_every_path and has_passed_access:
                 found = Place(block, len(block.ops))
-            if not block.successors or any(self.graph.order[other] <= first for other in block.successors):
+            if block is not start.block:
+                passed.add(block)
+            # A loop may be that of the copy, or have been entered in its middle.
+            headers = [other for other in block.successors if self.graph.is_back_edge(block, other)]
+            if not block.successors or not passed.issuperset(headers):
                 break
             reached.remove(block)
-            reached.update(other for other in block.successors if not self.graph.is_back_edge(block, other))
+            reached.update(other for other in block.successors if other not in headers)
         return found
 
 

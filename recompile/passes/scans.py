@@ -13,7 +13,7 @@ DISTANCES = (16, 8, 4, 2, 1)
 WHOLE_WARP = 0xFFFFFFFF
 
 
-def summand_of(addition: Op | None, distance: int, block: list[Op]) -> Operand | None:
+def summand_of(addition: Op | None, distance: int, block: set[Op]) -> Operand | None:
     """The value that this instruction adds to that of the lane so far below, in lanes that have one."""
     if not addition or addition.kind.spelling not in ("add.s32", "add.u32"):
         return None
@@ -29,7 +29,7 @@ def summand_of(addition: Op | None, distance: int, block: list[Op]) -> Operand |
     return own if is_step and known == [distance, 0, WHOLE_WARP] else None
 
 
-def as_scan(last: Op, block: list[Op]) -> Op:
+def as_scan(last: Op, block: set[Op]) -> Op:
     step: Op | None = last
     for distance in DISTANCES:
         if not (summand := summand_of(step, distance, block)):
@@ -42,4 +42,5 @@ def as_scan(last: Op, block: list[Op]) -> Op:
 def use_scans(program: Program) -> None:
     for routine in program.routines() if program.is_tuned else ():
         for block in routine.blocks:
-            block.ops = [as_scan(op, block.ops) if op.guard else op for op in block.ops]
+            together = set(block.ops)
+            block.ops = [as_scan(op, together) if op.guard else op for op in block.ops]

@@ -42,6 +42,21 @@ def test_a_store_passes_work_but_not_its_wait(body, expected):
     assert steps_after_copy(body) == expected.split()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("test", ["@%p0 bra FIRST; bra COPY;", "@!%p0 bra COPY; bra FIRST;"])
+def test_a_copy_that_enters_a_loop_in_its_middle_stops_at_the_wait_at_its_top(test):
+    body = f"""
+        mov.u32 %r1, tile; mad.lo.u32 %r1, %t, 16, %r1; st.shared.u32 [%r1], 7;
+        mov.u32 %r3, 0; mov.u32 %r7, 0;
+        mov.u32 %r2, %ctaid.x; setp.ne.u32 %p0, %r2, 0; mov.u64 %d0, table; {test}
+        COPY: cp.async.ca.shared.global [%r1], [%d0], 16; bra MIDDLE;
+        FIRST: cp.async.wait_all; ld.shared.u32 %r7, [%r1];
+        MIDDLE: add.u32 %r3, %r3, 1; setp.lt.u32 %p1, %r3, 2; @%p1 bra FIRST;
+        ld.shared.u32 %r8, [tile+256]; emit %r7;"""
+    with open_gpu() as gpu:
+        assert Runner(gpu)(body, DECLARATIONS, threads=1, blocks=2) == [[TABLE[0], 7]]
+
+
 def random_steps(choose):
     """Each is a kind, a number, and the threads that take it, which a branch or a guard picks."""
     everyone, steps = (1 << THREADS) - 1, []

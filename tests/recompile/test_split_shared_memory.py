@@ -63,6 +63,31 @@ def test_loads_at_random_expressions_of_the_threads_number(seed):
     assert run("\n".join(texts)) == [2 * offsets for offsets in wanted]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("work", "offsets"),
+    [
+        # The upper half of a number that is far from 0.
+        ("mad.wide.u32 %d0, %r31, 4, 90000; mov.b64 {_, %r2}, %d0; ld.shared.u32 %r3, [%r2+8];", 8 + 0 * TID),
+        # A register wider than its conversion's type holds 2**32 - 1, not -1.
+        (
+            "mov.u64 %d0, -1; cvt.u32.u64 %d0, %d0; add.u64 %d0, %d0, 1; shr.u64 %d0, %d0, 16;"
+            "ld.shared.u32 %r3, [%d0+8];",
+            65544 + 0 * TID,
+        ),
+        # Its bound would have more digits than there is memory.
+        (
+            "or.b32 %r2, %r31, 1;" + "mul.lo.u32 %r2, %r2, %r2;" * 40 + "shl.b32 %r2, %r2, 2;"
+            "ld.shared.u32 %r3, [%r2];",
+            4 + 0 * TID,
+        ),
+    ],
+    ids=["upper half", "wide register", "squares"],
+)
+def test_loads_at_addresses_that_could_mislead_their_bounds(work, offsets):
+    assert run(f"{work} emit %r3;") == [2 * offsets.tolist()]
+
+
 @pytest.mark.parametrize("gpu", ["soft:gfx1100", pytest.param("soft:gfx803", marks=pytest.mark.slow)])
 def test_tiles_across_both_sides_beside_a_barrier_that_has_words_of_its_own(gpu):
     body = """

@@ -45,17 +45,15 @@ class Accumulators:
         self.incoming: dict[Items, list[Items]] = {}  # of the tiles of phis, for each origin
         self.groups: dict[Items, Group] = {}  # of the tiles of arithmetic
         self.merged: dict[Operand, Items] = {}  # the tiles of both, by each of their values
-        self.inputs = Inputs(Reloads(routine.blocks, whole), neighbours)
-        self.find_tiles(products)
+        computed = from_products(products, self.uses)
+        self.inputs = Inputs(Reloads(routine.blocks, whole), neighbours, computed)
+        self.find_tiles(products, computed)
         self.sharing = Counter(tile for group in self.groups.values() for tile in group.sources)
-        while failed := [tile for tile in (*self.incoming, *self.groups) if not self.can_shadow(tile)]:
-            for tile in failed:
-                del (self.groups if tile in self.groups else self.incoming)[tile], self.homes[tile]
+        self.drop_tiles()
         self.shadows: dict[Items, Items] = {tile: tuple(map(renewed, tile)) for tile in self.homes}
 
-    def find_tiles(self, products: list[Op]) -> None:
+    def find_tiles(self, products: list[Op], computed: set[Operand]) -> None:
         """Goes back from the products' accumulators, and on from their results."""
-        computed = from_products(products, self.uses)
         pending = [tile for op in products for operand in (0, 3) for tile in tiles_in(op, operand)]
         seen = set()
         while pending:
@@ -95,6 +93,21 @@ class Accumulators:
         self.homes[tile], self.incoming[tile] = block, list(zip(*(phi.sources for phi in phis), strict=True))
         self.merged |= dict.fromkeys(tile, tile)
         return self.incoming[tile]
+
+    def drop_tiles(self) -> None:
+        """Those that can have no shadow. Each may take with it its sources, and the tiles made from it."""
+        made_from = self.incoming | {tile: group.sources for tile, group in self.groups.items()}
+        linked: dict[Items, list[Items]] = defaultdict(list)
+        for tile, sources in made_from.items():
+            for source in filter(made_from.__contains__, sources):
+                linked[tile].append(source)
+                linked[source].append(tile)
+        pending = dict.fromkeys(made_from)
+        while pending:
+            tile, _ = pending.popitem()
+            if tile in self.homes and not self.can_shadow(tile):
+                del (self.groups if tile in self.groups else self.incoming)[tile], self.homes[tile]
+                pending |= dict.fromkeys(linked[tile])
 
     def can_shadow(self, tile: Items) -> bool:
         """Whether the tile would be left with no reader, and its sources would need few rearrangements."""

@@ -8,7 +8,7 @@ from redwarp.ir.code import Block, Op, Value, definition, leaves, substitute
 from redwarp.ir.graph import reach
 from redwarp.ir.kinds import PHI
 from redwarp.ir.uses import Uses
-from redwarp.ptx.tree import TYPE_BITS, Operand, Special
+from redwarp.ptx.tree import TYPE_BITS, Operand, Register, Special
 from redwarp.recompile.fragments import number_in
 from redwarp.recompile.passes.matrix.neighbours import Neighbours
 from redwarp.recompile.passes.matrix.ops import Items
@@ -51,7 +51,7 @@ def shape_of(op: Op, operands: int | None = None) -> Hashable:
 
 
 def anonymous(leaf: Operand) -> Operand:
-    return Special(str(TYPE_BITS[leaf.type])) if isinstance(leaf, Value) else leaf
+    return Register("", str(TYPE_BITS[leaf.type])) if isinstance(leaf, Value) else leaf
 
 
 def renewed(leaf: Operand) -> Operand:
@@ -104,8 +104,9 @@ def piece_for(column: int) -> Piece:
 class Inputs:
     """Makes the arithmetic's other tiles again in the unit's layout, from constants and shared memory."""
 
-    def __init__(self, reloads: Reloads, neighbours: Neighbours) -> None:
-        self.neighbours = neighbours
+    def __init__(self, reloads: Reloads, neighbours: Neighbours, computed: set[Operand]) -> None:
+        """What is `computed` from products may be only in a shadow, so it cannot serve as an address."""
+        self.neighbours, self.computed = neighbours, computed
         self.reloads, self.homes = reloads, {op: block for op, (block, _) in reloads.places.items()}
         self.possible: dict[Items, bool] = {}
         self.made: dict[Items, Items] = {}
@@ -116,6 +117,8 @@ class Inputs:
             op for op in map(definition, tile) if op and op.operation == "ld" and reads_shared_memory(op)
         )
         if len(loads) < len(tile) or len({(shape_of(op, 1), self.homes[op]) for op in loads}) > 1:
+            return ()
+        if not all(self.computed.isdisjoint(op.reads) for op in loads):
             return ()
         return (
             loads if self.homes[loads[0]] in self.reloads.whole.blocks and self.reloads.rows_of(loads) else ()
@@ -144,7 +147,9 @@ class Inputs:
 
     def compute(self, group: Group) -> Iterator[Op]:
         model, last = group.ops[0], self.reloads.last_of(group.ops)
-        for sources in zip(*map(self.make, group.sources), strict=True):
+        tiles = list(map(self.make, group.sources))  # none for a register that was never written
+        for at in range(len(group.ops)):
+            sources = tuple(tile[at] for tile in tiles)
             if (key := (model, last, sources)) not in self.copies:
                 self.copies[key] = with_leaves(model, list(map(renewed, model.writes)), list(sources))
                 self.reloads.ahead_of[last].append(self.copies[key])
