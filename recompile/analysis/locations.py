@@ -1,10 +1,11 @@
 """Through which memory a value may get from one instruction to another, as far as waits depend on it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from redwarp.ir.code import Op, Routine, call_parts, definition, leaves
+from redwarp.ir.graph import reach
 from redwarp.ir.kinds import CALL, PARAMETER
-from redwarp.ir.uses import feeding
+from redwarp.ir.uses import Uses, feeding
 from redwarp.ptx.tree import TYPE_BITS, Address, Operand, Symbol
 from redwarp.recompile.program import Program
 
@@ -59,6 +60,25 @@ def shared_locations(op: Op) -> set[Hashable]:
         if any(TYPE_BITS[value.type] == 64 for value in load.writes):
             found.add(load.sources[0] if load.kind.fields.get("space") == "param" else ELSEWHERE)
     return found or {ELSEWHERE}
+
+
+def launch_pointers(kernel: Routine) -> set[Operand]:
+    """The values that come from the kernel's parameters or from variables, and from no pointer in memory."""
+    uses, parameters = Uses(kernel), {formal.name for formal in kernel.signature.parameters}
+    given: list[Operand] = []
+    loaded: list[Operand] = []
+    for op in kernel.ops():
+        names = {leaf.name for leaf in leaves(op.sources) if isinstance(leaf, Symbol)}
+        if "reads" not in op.effects:
+            given += op.writes if names else ()
+        elif any(TYPE_BITS[value.type] == 64 for value in op.writes):
+            is_parameter = op.kind.fields.get("space", "").startswith("param") and names <= parameters
+            (given if is_parameter else loaded).extend(op.writes)
+
+    def onward(value: Operand) -> Iterator[Operand]:
+        return (result for op in uses.readers[value] if "reads" not in op.effects for result in op.writes)
+
+    return reach(given, onward) - reach(loaded, onward)
 
 
 def exposes_stack(op: Op) -> bool:

@@ -3,8 +3,10 @@
 from functools import cached_property
 
 from redwarp.ptx.module import layout
+from redwarp.ptx.tree import Operand
 from redwarp.recompile.abi import Needs, Variant
 from redwarp.recompile.analysis.listening import Listening, listening
+from redwarp.recompile.analysis.locations import launch_pointers
 from redwarp.recompile.analysis.stack import plan_stack
 from redwarp.recompile.analysis.window import choose_window
 from redwarp.recompile.emit.shared_memory import SharedLayout, align_up
@@ -40,6 +42,10 @@ class Unit:
     @cached_property
     def listening(self) -> Listening:
         return listening(self.program)
+
+    @cached_property
+    def launch_pointers(self) -> set[Operand]:
+        return launch_pointers(self.program.kernel)
 
     @cached_property
     def fetches(self) -> int:

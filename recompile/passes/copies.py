@@ -102,6 +102,8 @@ def plan(routine: Routine, limit: int) -> dict[Place, list[tuple[Block, Op]]]:
                 held.update(
                     dict.fromkeys(routine.blocks[order[block] : order[place.block] + 1], words_of(op))
                 )
+                if held[block] > limit:  # Each further copy would cost a walk, in vain.
+                    return {}
 
     def registers(block: Block) -> int:
         return held[block] + REGISTERS_PER_VALUE * sum(value.type != "pred" for value in liveness.at(block))

@@ -19,6 +19,14 @@ KERNELS = f"""{header()}
     .reg .b64 a; .reg .b32 t; ld.param.u64 a, [list]; mov.u32 t, %tid.x; mad.wide.u32 a, t, 8, a;
     ld.global.u64 a, [a]; red.add.f32 [a], 1.5; red.max.u32 [a+4], 7; ret;
 }}
+.func (.param .b8 found[16]) look_up(.param .u64 list) {{
+    .reg .b64 a; ld.param.u64 a, [list]; ld.global.u64 a, [a]; st.param.u64 [found], a; ret;
+}}
+.entry returned(.param .u64 list) {{
+    .reg .b64 a; .param .u64 given; .param .b8 found[16];
+    ld.param.u64 a, [list]; st.param.u64 [given], a; call (found), look_up, (given); ld.param.u64 a, [found];
+    red.global.add.f32 [a], 1.5; red.global.max.u32 [a+4], 7; ret;
+}}
 """
 PRELUDE = f"""
 import ctypes, numpy as np
@@ -77,6 +85,23 @@ def test_only_atomics_on_the_hosts_memory_are_loops():
         "direct": 4,
         "indirect": 2,
     }
+
+
+@pytest.mark.parametrize("kernel", ["indirect", "returned"])
+def test_a_pointer_in_memory_may_be_newer_than_its_launch(kernel):
+    script = f"""
+        import threading
+        table, gate = cuda.get("MemAllocHost_v2", 8), threading.Event()
+        cuda.kernel(module, {kernel!r})
+        cuda.LaunchHostFunc(0, hold := ctypes.CFUNCTYPE(None)(gate.wait), 0)
+        launch({kernel!r}, table)
+        newer = cuda.get("MemAllocHost_v2", 1 << 22) + (1 << 21)
+        ctypes.c_uint64.from_address(newer).value = 0
+        ctypes.c_uint64.from_address(table).value = newer
+        gate.set()
+        assert held(newer) == (1.5, 7)
+    """
+    assert run_script(script).report["launches_by_kernel"] == {kernel: 1}
 
 
 def test_memory_that_is_freed_in_a_streams_order_stays_the_hosts_for_the_work_before():

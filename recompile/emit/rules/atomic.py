@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+from redwarp.ir.code import leaves
+from redwarp.ptx.tree import Symbol
 from redwarp.recompile.abi import (
     HOST_MAP_BYTES,
     HOST_MAP_GRANULE,
@@ -12,7 +14,7 @@ from redwarp.recompile.abi import (
     Needs,
     Variant,
 )
-from redwarp.recompile.analysis.locations import ELSEWHERE, shared_locations
+from redwarp.recompile.analysis.locations import addresses
 from redwarp.recompile.emit.builder import CONSTANT, EMPTY_NODE, FLAT, GLOBAL, LDS, Cell, Value
 from redwarp.recompile.emit.rules.arithmetic import numbers
 from redwarp.recompile.emit.rules.memory import ORDERINGS, check_count, scope_of
@@ -65,7 +67,8 @@ def in_host_map(step: Step, pointer: Value) -> Value:
 
 def may_be_on_host(step: Step, pointer: Value) -> Value:
     """The span is that of the launch, and a pointer in memory may lead to what was allocated later."""
-    if not step.frame.routine.is_kernel or ELSEWHERE in shared_locations(step.op):
+    bases = leaves(addresses(step.op))
+    if not any(isinstance(base, Symbol) or base in step.frame.unit.launch_pointers for base in bases):
         return in_host_map(step, pointer)
     launch, page = step.frame.launch, pointer.cast("ptrtoint", "i64").apply("udiv", HOST_SPAN_PAGE)
     return (page.resize(32) - launch["host_page"]).compare("ule", launch["host_span"])
