@@ -1,6 +1,7 @@
 """Programs that know nothing of redwarp, as their makers publish them. The jobs check their own answers."""
 
 import hashlib
+import re
 import shutil
 from pathlib import Path
 
@@ -21,8 +22,8 @@ def assert_runs(*command, launching, **options):
     """`launching` holds a part of the name of each kernel that must have run."""
     run = run_program(*command, timeout=3600, **options)
     assert run.returncode == 0, run.stdout + run.stderr
-    # The software GPU has no sensors for NVML to read.
-    unsupported = [name for name in run.report["unsupported"] if not name.startswith("nvmlDeviceGet")]
+    # The software GPU has no sensors for NVML to read, and no confidential mode.
+    unsupported = [name for name in run.report["unsupported"] if not re.match("nvml(Device|System)Get", name)]
     assert (run.report["refused"], unsupported) == ([], [])
     launched = run.report["launches_by_kernel"]
     assert [part for part in launching if not any(part in name for name in launched)] == [], list(launched)
