@@ -209,6 +209,8 @@ def _warp() -> list[Iterator[Row]]:
     barrier = "update@74=POPC|AND|OR mode@77=SYNC|ARV|RED DEFER@80 if=!P87"
     product = "d a=R24 b=R32 c=R64"
     sparsity = "metadata@40:8 selector@48:2"
+    # The metadata's flag for the operand cache lies apart from the others, and changes no result.
+    reused = f"{sparsity} reuse@50"
     matrices = f"d a=R24 {OFFSET} count@72=1|2|4 transposed@78"
     return [
         op("SHFL", 0x389, f"{shuffle} b=R32 c=R64"),
@@ -225,7 +227,7 @@ def _warp() -> list[Iterator[Row]]:
         op("BAR", 0x91D, f"{barrier} number@54:4 b=R32"),
         op("BAR", 0x31D, f"{barrier} both=R32"),
         op("B2R", 0x31C, "d p=P81 @78:2=1"),
-        op("HMMA", 0x23C, f"{product} K16@75 K4@78 F32@76 type@82=F16|BF16|TF32 SP@73 {sparsity}"),
+        op("HMMA", 0x23C, f"{product} K16@75 K4@78 F32@76 type@82=F16|BF16|TF32 SP@73 {reused}"),
         op(
             "IMMA",
             0x237,
@@ -236,8 +238,7 @@ def _warp() -> list[Iterator[Row]]:
         op(
             "QMMA",
             0x27A,
-            f"{product} @74=1 depth@75=16|32|64 F32@77 atype@78=E4M3|E5M2 btype@79=E4M3|E5M2 "
-            f"SP@80 {sparsity}",
+            f"{product} @74=1 depth@75=16|32|64 F32@77 atype@78=E4M3|E5M2 btype@79=E4M3|E5M2 SP@80 {reused}",
         ),
         op("DMMA", 0x23F, f"{product} {ROUND}"),
         op("LDSM", 0x83B, matrices),
