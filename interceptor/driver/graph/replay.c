@@ -7,12 +7,20 @@
 // HIP's graph costs much to make, so a graph that the program keeps changing does not get one.
 enum { FEWEST_NODES = 4, LAUNCHES_UNCHANGED = 2 };
 enum { MOST_UNCOUNTED = 64 };
+// HIP recurses along a chain, with some 300 bytes of the caller's stack for each node.
+enum { PIECE_NODES = 256 };
 
 static struct retired {
-    struct hip_executable *hip;
+    struct hip_executable **hip;
     hipEvent_t done;
     struct retired *next;
 } *retired;
+
+static void destroy_pieces(struct hip_executable **pieces) {
+    for (struct hip_executable **piece = pieces; *piece; piece++)
+        HIP(GraphExecDestroy, *piece);
+    free(pieces);
+}
 
 static void destroy_retired(void) {
     for (struct retired **link = &retired, *old; (old = *link);) {
@@ -20,7 +28,7 @@ static void destroy_retired(void) {
             link = &old->next;
             continue;
         }
-        HIP(GraphExecDestroy, old->hip);
+        destroy_pieces(old->hip);
         if (old->done)
             HIP(EventDestroy, old->done);
         *link = old->next;
@@ -65,10 +73,10 @@ CUresult replay_node(struct node *node, struct stream *stream) {
     return error_of_hip(plan_send(node->plan, stream->hip));
 }
 
-static CUresult add_launches(struct hip_graph *model, struct graph *graph) {
+static CUresult add_launches(struct hip_graph *model, struct node **nodes, size_t count) {
     struct hip_node *previous = NULL, *added;
-    for (size_t position = 0; position < graph->node_count; position++, previous = added) {
-        struct launch_plan *plan = graph->order[position]->plan;
+    for (size_t position = 0; position < count; position++, previous = added) {
+        struct launch_plan *plan = nodes[position]->plan;
         struct trailer *trailer = plan->trailer;
         trailer->launch = repeated_launch_number(plan->kernel->object.handle);
         struct hip_kernel_node launch = {
@@ -84,14 +92,29 @@ static CUresult add_launches(struct hip_graph *model, struct graph *graph) {
     return CUDA_SUCCESS;
 }
 
-static CUresult record(struct replay *replay, struct graph *graph) {
+static CUresult record_piece(struct hip_executable **piece, struct node **nodes, size_t count) {
     struct hip_graph *model;
     struct hip_executable *made;
     TRY(HIP(GraphCreate, &model, 0));
-    CUresult result = add_launches(model, graph) ?: HIP(GraphInstantiateWithFlags, &made, model, 0);
+    CUresult result = add_launches(model, nodes, count) ?: HIP(GraphInstantiateWithFlags, &made, model, 0);
     HIP(GraphDestroy, model);
-    replay->hip = result ? NULL : made;
+    *piece = result ? NULL : made;
     return result;
+}
+
+static CUresult record(struct replay *replay, struct graph *graph) {
+    struct hip_executable **pieces = calloc(graph->node_count / PIECE_NODES + 2, sizeof *pieces);
+    REQUIRE_MEMORY(pieces);
+    for (size_t first = 0; first < graph->node_count; first += PIECE_NODES) {
+        size_t count = MIN(graph->node_count - first, PIECE_NODES);
+        CUresult result = record_piece(&pieces[first / PIECE_NODES], graph->order + first, count);
+        if (result) {
+            destroy_pieces(pieces);
+            return result;
+        }
+    }
+    replay->hip = pieces;
+    return CUDA_SUCCESS;
 }
 
 static bool is_chain(const struct graph *graph) {
@@ -170,5 +193,7 @@ CUresult replay_launch(struct replay *replay, struct graph *graph, struct stream
             replay->is_quiet &= plan->kernel->launches.unwanted;
         }
     }
-    return HIP(GraphLaunch, replay->hip, stream->hip);
+    for (struct hip_executable **piece = replay->hip; *piece; piece++)
+        TRY(HIP(GraphLaunch, *piece, stream->hip));
+    return CUDA_SUCCESS;
 }

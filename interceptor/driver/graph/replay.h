@@ -5,8 +5,8 @@
 #include "graph.h"
 
 struct replay {
-    struct hip_executable *hip;
-    bool is_refused;  // By HIP.
+    struct hip_executable **hip;  // The chain's pieces, and then NULL.
+    bool is_refused;              // By HIP.
     // While no launch is reported, the nodes are looked at only now and then.
     bool is_quiet;
     uint64_t generation;

@@ -961,6 +961,34 @@ CASE(a_chain_of_launches_follows_each_change_between_its_replays) {
   CHECK(download(data, 1) == Ints{15 * 8 + 7});
 }
 
+CASE(a_long_chain_of_launches_needs_little_stack) {
+  static CUdeviceptr data = upload({0});
+  static CUstream stream = new_stream();
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  unsigned expected = 0;
+  for (int pair = 0; pair < 700; pair++) {
+    OK(apply("multiply", data, 3, stream));
+    OK(apply("add", data, pair, stream));
+    expected = expected * 3 + pair;
+  }
+  static CUgraph graph = GET(CUgraph, cuStreamEndCapture(stream, &out));
+  auto run = [](void *context) -> void * {
+    OK(cuCtxSetCurrent((CUcontext)context));
+    OK(cuGraphLaunch(GET(CUgraphExec, cuGraphInstantiate(&out, graph, 0)),
+                     stream));
+    OK(cuStreamSynchronize(stream));
+    return nullptr;
+  };
+  pthread_attr_t small;
+  pthread_t thread;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 256 << 10);
+  CHECK(!pthread_create(&thread, &small, run,
+                        GET(CUcontext, cuCtxGetCurrent(&out))));
+  pthread_join(thread, nullptr);
+  CHECK(download(data, 1) == Ints{(int)expected});
+}
+
 CASE(a_kernel_that_stops_in_a_chain_of_launches_fails_the_stream) {
   CUstream stream = new_stream();
   CUfunction insist = kernel("insist"), give_up = kernel("give_up");
