@@ -98,6 +98,8 @@ class Ranges:
 
     def result(self, op: Op, steps: int) -> Span | None:
         opcode, *modifiers = op.kind.spelling.split(".")
+        if op.operation == "opaque":
+            return self.of(op.sources[0], steps)
         if op.operation == "matrix.fetch":
             return self.fetched(op, steps)
         is_known = opcode in (*OF_ANY, *OF_NATURALS, "and", "cvta")

@@ -16,7 +16,7 @@ from support.ptx_runner import open_gpu
 from support.redwarp import GPU
 
 LONG_CHAPTERS = {"Matrices", "Memory", "Video", "Comparison and selection", "Barrier objects and bulk copies"}
-LONG_CHAPTERS |= {"Conversion", "Textures and surfaces"}
+LONG_CHAPTERS |= {"Conversion", "Textures and surfaces", "Floating point"}
 MARKED_CHAPTERS = [
     pytest.param(name, marks=[pytest.mark.slow] * (name in LONG_CHAPTERS)) for name in CHAPTERS
 ]

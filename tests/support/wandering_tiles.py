@@ -213,7 +213,8 @@ class Writer:
         def act(model):
             model.shared[offset : offset + 128] = model.registers[name].view(np.uint8)
 
-        return f"bar.warp.sync -1; st.shared.u32 [%own+{offset}], {name}; bar.warp.sync -1;", act
+        barrier = "bar.sync 0" if offset % 256 else "bar.warp.sync -1"
+        return f"{barrier}; st.shared.u32 [%own+{offset}], {name}; {barrier};", act
 
 
 def together(statements):

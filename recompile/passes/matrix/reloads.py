@@ -1,5 +1,6 @@
 """Repeats loads from shared memory at other lanes' addresses, instead of exchanging their results."""
 
+import bisect
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from redwarp.ptx.tree import Address
 from redwarp.recompile.passes.matrix import ops
 from redwarp.recompile.passes.matrix.addresses import Sums, as_signed
 from redwarp.recompile.passes.matrix.loops import WholeWarp
+from redwarp.recompile.passes.parking import OPAQUE
 
 MOST_ADDRESSES_KEPT_ACROSS_A_LOOP = 40
 
@@ -47,6 +49,11 @@ class Reloads:
         self.places = {
             op: (block, index) for block in blocks for index, op in enumerate(block.code(), -len(block.phis))
         }
+        self.parts = {
+            block: [index + 1 for index, op in enumerate(block.ops) if "syncs_block" in op.effects]
+            for block in blocks
+        }
+        self.copies: dict[tuple[Value, Op], Value] = {}
         self.ahead_of: dict[Op, list[Op]] = defaultdict(list)
         # By the block that they are computed in: each address's register, its constant, and its place.
         self.addresses: dict[Block, dict[Hashable, tuple[Value, int, int]]] = defaultdict(dict)
@@ -101,4 +108,18 @@ class Reloads:
             (self.ahead_of[model] if home is block else home.ops).append(fetch)
             self.addresses[home][key] = register, constants[0], place
         register, constant, _ = self.addresses[home][key]
+        if home is not block:
+            register = self.since_barrier(register, block, index)
         return Address(register, as_signed(constants[0] - constant))
+
+    def since_barrier(self, register: Value, block: Block, index: int) -> Value:
+        """A copy for each part of the block, or LLVM would keep its sums with offsets for the next part."""
+        starts = self.parts[block]
+        if not (part := bisect.bisect(starts, index)):
+            return register
+        first = block.ops[starts[part - 1]]
+        if (register, first) not in self.copies:
+            [copy] = ops.temporaries(1)
+            self.copies[register, first] = copy
+            self.ahead_of[first].insert(0, first.beside(OPAQUE, copy, register))
+        return self.copies[register, first]
