@@ -53,6 +53,7 @@ class Reloads:
             block: [index + 1 for index, op in enumerate(block.ops) if "syncs_block" in op.effects]
             for block in blocks
         }
+        self.first_parts: dict[tuple[Value, Block], int] = {}  # which keep the register itself
         self.copies: dict[tuple[Value, Op], Value] = {}
         self.ahead_of: dict[Op, list[Op]] = defaultdict(list)
         # By the block that they are computed in: each address's register, its constant, and its place.
@@ -115,7 +116,8 @@ class Reloads:
     def since_barrier(self, register: Value, block: Block, index: int) -> Value:
         """A copy for each part of the block, or LLVM would keep its sums with offsets for the next part."""
         starts = self.parts[block]
-        if not (part := bisect.bisect(starts, index)):
+        part = bisect.bisect(starts, index)
+        if self.first_parts.setdefault((register, block), part) == part or not part:
             return register
         first = block.ops[starts[part - 1]]
         if (register, first) not in self.copies:
