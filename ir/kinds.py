@@ -84,3 +84,8 @@ RETURN = internal("ret", "~results", does="jumps")  # those of the function's th
 STACK_TOP = internal("stack_top", "d:u32, #least_bytes", does="varies")
 OVERFLOW = internal("overflow", does="stops")
 BAD_CALL = internal("bad_call", does="stops")
+
+
+def plain_space(space: str) -> str:
+    """Without clusters, `shared::cluster` is the block's own shared memory."""
+    return space.partition("::")[0]

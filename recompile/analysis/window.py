@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from redwarp.ir.code import Op, leaves
-from redwarp.ir.kinds import CALL
+from redwarp.ir.kinds import CALL, plain_space
 from redwarp.ptx.tree import Address, Symbol
+from redwarp.recompile.abi import MAX_SHARED_BYTES
 from redwarp.recompile.analysis.ranges import LARGEST, Ranges, Span, plus
 from redwarp.recompile.analysis.waves import max_threads
 from redwarp.recompile.program import Program, callee_of
 
 # Each of their accesses makes its own pointer, and is aligned to its size.
 SINGLE_ACCESSES = ("ld", "st", "cp.async", "ldmatrix", "stmatrix", "matrix.fetch")
-GRANULE, MOST_SHARED_BYTES, LAPS_OF_A_LOOP = 256, 101_376, 8
+GRANULE, LAPS_OF_A_LOOP = 256, 8
 
 
 class Window(NamedTuple):
@@ -38,15 +39,11 @@ def is_offset(span: Span) -> bool:
     return not span.windows and span.low > -LARGEST and span.high < LARGEST
 
 
-def space_of(slot_type: str) -> str:
-    return slot_type.partition("::")[0]
-
-
 def can_split(program: Program) -> bool:
     """Whether every access to shared memory can choose between the LDS and the arena."""
 
     def spaces_of(op: Op) -> set[str]:
-        return {space_of(slot.type) for slot in op.kind.slots if slot.shape == "address"}
+        return {plain_space(slot.type) for slot in op.kind.slots if slot.shape == "address"}
 
     def reads_generic(op: Op) -> bool:
         is_external = op.kind is CALL and callee_of(op) not in program.functions
@@ -70,7 +67,7 @@ def accesses(program: Program, ranges: Ranges) -> Iterator[tuple[Span, int]]:
         laps = LAPS_OF_A_LOOP ** sum(block in loop for loop in loops)
         for op in block.ops:
             for slot, address in zip(op.kind.slots, op.operands, strict=False):
-                if not isinstance(address, Address) or space_of(slot.type) != "shared":
+                if not isinstance(address, Address) or plain_space(slot.type) != "shared":
                     continue
                 if address.base and (span := ranges.of(address.base)):
                     yield plus(span, Span(address.offset, address.offset)), laps
@@ -85,6 +82,6 @@ def choose_window(program: Program, offsets: Mapping[str, int]) -> Window | None
     size, weights = program.target.lds_bytes - place, Counter[Span]()
     for span, laps in accesses(program, ranges):
         weights[span] += laps
-    ends = {(span.high // GRANULE + 1) * GRANULE for span in weights if size <= span.high < MOST_SHARED_BYTES}
+    ends = {(span.high // GRANULE + 1) * GRANULE for span in weights if size <= span.high < MAX_SHARED_BYTES}
     windows = [Window(end - size, size, place, ranges) for end in (size, *sorted(ends))]
     return max(windows, key=lambda window: sum(weights[span] for span in weights if window.holds(span)))

@@ -4,7 +4,7 @@ import math
 import struct
 
 from redwarp.ir.code import Routine, bits_type
-from redwarp.ir.kinds import Malformed
+from redwarp.ir.kinds import Malformed, plain_space
 from redwarp.ptx.tree import (
     TYPE_BITS,
     Address,
@@ -30,7 +30,7 @@ from redwarp.recompile.emit.builder import (
 )
 from redwarp.recompile.emit.lanes import lanes_of
 from redwarp.recompile.emit.launch import Launch
-from redwarp.recompile.emit.spaces import Spaces, plain_space
+from redwarp.recompile.emit.spaces import Spaces
 from redwarp.recompile.emit.specials import Thread, read_special
 from redwarp.recompile.emit.unit import Unit
 

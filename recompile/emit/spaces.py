@@ -15,11 +15,6 @@ from redwarp.recompile.emit.unit import Unit
 WIDE_POINTERS = {"generic": FLAT, "global": GLOBAL, "const": CONSTANT}
 
 
-def plain_space(space: str) -> str:
-    """Without clusters, `shared::cluster` is the block's own shared memory."""
-    return space.partition("::")[0]
-
-
 class Spaces:
     def __init__(self, unit: Unit, launch: Launch, in_kernel: bool) -> None:
         self.unit = unit

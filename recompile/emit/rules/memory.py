@@ -3,7 +3,7 @@
 import functools
 from typing import NamedTuple
 
-from redwarp.ir.kinds import Malformed
+from redwarp.ir.kinds import Malformed, plain_space
 from redwarp.ptx.tree import TYPE_BITS, Operand, Register, Symbol, Vector
 from redwarp.recompile.analysis.listening import Listening
 from redwarp.recompile.emit.builder import (
@@ -20,7 +20,6 @@ from redwarp.recompile.emit.builder import (
     vector_of,
 )
 from redwarp.recompile.emit.rules.registry import Step, lowers
-from redwarp.recompile.emit.spaces import plain_space
 
 # A cluster is a single block here, but no narrower scope is promised than was asked for.
 SCOPES = {"cta": "workgroup", "cluster": "agent", "gpu": "agent", "gl": "agent", "sys": ""}
